@@ -1,0 +1,178 @@
+"""Scoring predicted labels against gold ones, by chunk where the labels mark chunks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+
+from fastcrf.schemes import Chunks, Integers, Label, detect_tags, find_chunks
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Precision, recall and F1 (0 to 1; 0 when undefined), and the counts behind them."""
+
+    precision: float
+    recall: float
+    f1: float
+    gold: int
+    predicted: int
+    correct: int
+
+
+@dataclass(frozen=True)
+class Report(Scores):
+    """Micro-averaged scores, accuracies and scores per type; `str()` gives a table.
+
+    If `chunked`, the scores count whole chunks. Otherwise they count tokens, and `per_type` has
+    an entry for each label.
+    """
+
+    accuracy: float
+    sequence_accuracy: float
+    n_tokens: int
+    n_sequences: int
+    chunked: bool
+    per_type: dict[Label, Scores]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain values for JSON, whose keys can only be strings."""
+        fields = asdict(self)
+        fields["per_type"] = {str(name): scores for name, scores in fields["per_type"].items()}
+        return fields
+
+    def __str__(self) -> str:
+        unit = "chunk" if self.chunked else "label"
+        rows = [[unit, "precision", "recall", "F1", "gold", "predicted", "correct"]]
+        for name, scores in [*self.per_type.items(), ("overall", self)]:
+            rates = [f"{rate:.2%}" for rate in (scores.precision, scores.recall, scores.f1)]
+            counts = [f"{n:,}" for n in (scores.gold, scores.predicted, scores.correct)]
+            rows.append([str(name) or "(untyped)", *rates, *counts])
+        return (
+            f"{_align(rows)}\n\naccuracy: {self.accuracy:.2%} of {self.n_tokens:,} tokens, "
+            f"{self.sequence_accuracy:.2%} of {self.n_sequences:,} sequences"
+        )
+
+
+def evaluate(y_true: Iterable[Iterable[Label]], y_pred: Iterable[Iterable[Label]]) -> Report:
+    """Score predicted label sequences against gold ones.
+
+    Chunk labels are scored by chunk, as conlleval does; any other labels by token.
+    """
+    ids: defaultdict[Label, int] = defaultdict(count().__next__)
+    gold, starts = _flatten(y_true, "y_true", ids)
+    predicted, predicted_starts = _flatten(y_pred, "y_pred", ids)
+    _check_lengths(np.diff(starts), np.diff(predicted_starts))
+    labels = list(ids)
+    right = gold == predicted
+
+    names: Sequence[Label]
+    tags = detect_tags(labels, gold, starts)
+    if tags is None:
+        names = [label.item() if isinstance(label, np.generic) else label for label in labels]
+        found = gold, predicted, gold[right]
+    else:
+        names = tags.type_names
+        wanted, got = find_chunks(tags, gold, starts), find_chunks(tags, predicted, starts)
+        found = wanted.types, got.types, _shared_types(wanted, got)
+    counts = np.stack([np.bincount(types, minlength=len(names)) for types in found], axis=1)
+    per_type = {name: _scores(*row) for name, row in zip(names, counts.tolist(), strict=True)}
+
+    n_sequences = len(starts) - 1
+    errors_per_sequence = np.diff(np.searchsorted(np.flatnonzero(~right), starts))
+    return Report(
+        **asdict(_scores(*map(len, found))),
+        accuracy=_share(int(right.sum()), len(gold)),
+        sequence_accuracy=_share(int((errors_per_sequence == 0).sum()), n_sequences),
+        n_tokens=len(gold),
+        n_sequences=n_sequences,
+        chunked=tags is not None,
+        per_type=dict(sorted(per_type.items(), key=lambda row: (isinstance(row[0], str), row[0]))),
+    )
+
+
+def _flatten(
+    sequences: Iterable[Iterable[Label]], argument: str, ids: defaultdict[Label, int]
+) -> tuple[Integers, Integers]:
+    """Flat label ids and sequence offsets. New labels are added to `ids`."""
+    rows = []
+    for index, row in enumerate(sequences):
+        if not isinstance(row, list):
+            if isinstance(row, str | bytes) or not isinstance(row, Iterable):
+                raise TypeError(
+                    f"{argument}[{index}] is {row!r}, not a sequence of labels; "
+                    "pass one list of labels per sequence, as in [['B-PER', 'O']]"
+                )
+            row = list(row)
+        rows.append(row)
+    starts = np.cumsum([0, *map(len, rows)])
+    try:
+        flat = _look_up(rows, ids)
+    except TypeError:  # an unhashable label
+        raise _bad_label_error(rows, argument) from None
+    if not all(map(_is_label, ids)):
+        raise _bad_label_error(rows, argument)
+    return flat, starts
+
+
+def _look_up(rows: list[list[Label]], ids: defaultdict[Label, int]) -> Integers:
+    try:  # a quarter faster than fromiter, and this is where most of the time goes
+        return np.frombuffer(bytearray(map(ids.__getitem__, chain.from_iterable(rows))), np.uint8)
+    except ValueError:  # more than 256 labels
+        return np.fromiter(map(ids.__getitem__, chain.from_iterable(rows)), np.int32)
+
+
+def _is_label(value: object) -> bool:
+    return isinstance(value, str | int | np.integer)
+
+
+def _bad_label_error(rows: list[list[Label]], argument: str) -> TypeError:
+    return next(
+        TypeError(f"{argument}[{index}][{position}] is {label!r}; a label must be a str or an int")
+        for index, row in enumerate(rows)
+        for position, label in enumerate(row)
+        if not _is_label(label)
+    )
+
+
+def _check_lengths(gold: Integers, predicted: Integers) -> None:
+    if len(gold) != len(predicted):
+        raise ValueError(
+            f"y_true has {len(gold)} sequences but y_pred has {len(predicted)}: "
+            f"sequence {min(len(gold), len(predicted))} has no counterpart"
+        )
+    if (differs := gold != predicted).any():
+        index = differs.argmax()
+        raise ValueError(
+            f"sequence {index} has {gold[index]} labels in y_true but {predicted[index]} in y_pred"
+        )
+
+
+def _shared_types(wanted: Chunks, got: Chunks) -> Integers:
+    """The type of each chunk that both sides have, with the same start, end and type."""
+    if not len(got.starts):
+        return got.types
+    rival = np.searchsorted(got.starts[:-1], wanted.starts)  # the only chunk that could match
+    same = np.all([ours == theirs[rival] for ours, theirs in zip(wanted, got, strict=True)], axis=0)
+    types: Integers = wanted.types[same]
+    return types
+
+
+def _scores(gold: int, predicted: int, correct: int) -> Scores:
+    f1 = _share(2 * correct, gold + predicted)
+    return Scores(_share(correct, predicted), _share(correct, gold), f1, gold, predicted, correct)
+
+
+def _share(part: int, whole: int) -> float:
+    return part / whole if whole else 0.0
+
+
+def _align(rows: list[list[str]]) -> str:
+    """A table with its first column flush left and the rest flush right."""
+    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows
+    )
