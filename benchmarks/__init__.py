@@ -1,0 +1,1 @@
+"""Benchmarks of fastcrf against python-crfsuite and pure Python: `python -m benchmarks`."""

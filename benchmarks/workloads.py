@@ -1,0 +1,126 @@
+"""The workloads: a corpus, the Python code that makes its features, and training settings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from benchmarks import corpora
+from benchmarks.corpora import Corpus, Row, Split
+
+WORD, POS = 0, 1
+
+# The chunk features: an input column, and the offsets at which it is read and joined.
+CHUNK_WINDOWS = [
+    *((WORD, (offset,)) for offset in range(-2, 3)),
+    *((WORD, (offset, offset + 1)) for offset in range(-1, 1)),
+    *((POS, (offset,)) for offset in range(-2, 3)),
+    *((POS, (offset, offset + 1)) for offset in range(-2, 2)),
+    *((POS, (offset, offset + 1, offset + 2)) for offset in range(-2, 1)),
+]
+_NAMED_WINDOWS = [(f"U{number:02}:", *window) for number, window in enumerate(CHUNK_WINDOWS)]
+
+CHUNK_TEMPLATE = (
+    "".join(
+        name + "/".join(f"%x[{offset},{column}]" for offset in offsets) + "\n"
+        for name, column, offsets in _NAMED_WINDOWS
+    )
+    + "B\n"
+)
+
+
+def chunk_features(rows: Sequence[Row]) -> list[list[str]]:
+    """The strings that CHUNK_TEMPLATE expands to, built a feature at a time, which is fastest."""
+    padded = [["_B-2", "_B-1", *column, "_B+1", "_B+2"] for column in zip(*rows, strict=True)]
+    features = []
+    for name, column, offsets in _NAMED_WINDOWS:
+        shifted = [padded[column][2 + offset : 2 + offset + len(rows)] for offset in offsets]
+        features.append([name + "/".join(parts) for parts in zip(*shifted, strict=True)])
+    return [list(token) for token in zip(*features, strict=True)]
+
+
+def spelling_features(rows: Sequence[Row]) -> list[list[str]]:
+    lower = ["_", "_", *(row[WORD].lower() for row in rows), "_", "_"]
+    tokens = []
+    for at, (word, *_) in enumerate(rows, start=2):
+        token = ["bias", f"word={word}", f"lower={lower[at]}"]
+        token += [f"suffix{size}={word[-size:]}" for size in (1, 2, 3, 4)]
+        token += [f"prefix{size}={word[:size]}" for size in (1, 2, 3)]
+        token += [f"lower[{offset}]={lower[at + offset]}" for offset in (-2, -1, 1, 2)]
+        if word[0].isupper():
+            token.append("capital")
+        if "-" in word:
+            token.append("hyphen")
+        if any(map(str.isdigit, word)):
+            token.append("digit")
+        tokens.append(token)
+    return tokens
+
+
+def ner_features(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    def describe(prefix: str, word: str, pos: str) -> dict[str, Any]:
+        return {
+            prefix + "lower": word.lower(),
+            prefix + "istitle": word.istitle(),
+            prefix + "isupper": word.isupper(),
+            prefix + "pos": pos,
+            prefix + "pos2": pos[:2],
+        }
+
+    return [
+        {
+            "bias": 1.0,
+            "last3": word[-3:],
+            "last2": word[-2:],
+            "isdigit": word.isdigit(),
+            **describe("", word, pos),
+            **(describe("previous.", *rows[at - 1]) if at > 0 else {"BOS": True}),
+            **(describe("next.", *rows[at + 1]) if at + 1 < len(rows) else {"EOS": True}),
+        }
+        for at, (word, pos) in enumerate(rows)
+    ]
+
+
+@dataclass(frozen=True)
+class Workload:
+    corpus: Corpus
+    features: Callable[[Sequence[Row]], list[Any]]
+    c1: float = 0.0
+    c2: float = 1.0
+    max_iterations: int | None = None
+    all_possible_transitions: bool = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Keyword arguments for `fastcrf.CRF` or `sklearn_crfsuite.CRF`."""
+        names = "c1", "c2", "max_iterations", "all_possible_transitions"
+        return {name: getattr(self, name) for name in names}
+
+    def rows(
+        self, split: Split, limit: int | None = None
+    ) -> tuple[list[list[Row]], list[list[str]]]:
+        """The input columns and the labels of the first `limit` sentences."""
+        sentences = self.corpus.sentences(split, limit)
+        inputs = [[row[:-1] for row in rows] for rows in sentences]
+        return inputs, [[row[-1] for row in rows] for rows in sentences]
+
+    def load(
+        self, split: Split, limit: int | None = None
+    ) -> tuple[list[list[Any]], list[list[str]]]:
+        """The features and the labels of the first `limit` sentences."""
+        inputs, y = self.rows(split, limit)
+        return [self.features(rows) for rows in inputs], y
+
+
+WORKLOADS = {
+    "chunk": Workload(corpora.CONLL2000, chunk_features),
+    "pos": Workload(corpora.CONLL2000_POS, spelling_features),
+    "ner": Workload(
+        corpora.SPANISH_NER,
+        ner_features,
+        c1=0.1,
+        c2=0.1,
+        max_iterations=100,
+        all_possible_transitions=True,
+    ),
+    "morph": Workload(corpora.CZECH_XPOS, spelling_features),
+}
