@@ -1,0 +1,113 @@
+"""The table of cases. A case's first job is the baseline of its ratios; each job has targets."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from benchmarks import corpora
+from benchmarks.jobs import Fit, Gradient, Job, NoOptions, Tag, TrainCommand
+from benchmarks.targets import Target, faster, objective_within, peak_under, score_between
+from benchmarks.tools import SGD_EPOCHS, CRFsuite, FastCRF, PurePython, Route
+
+
+class Case(NamedTuple):
+    description: str
+    jobs: dict[Job, Sequence[Target]]
+
+
+SMALL = 40  # Sentences that pure Python trains on in well under a minute.
+SAME_OPTIMUM = objective_within(1e-4)
+SAME_CHUNKER = SAME_OPTIMUM, score_between(93.46, 93.66)
+
+
+def fits(workload: str, *targets: Target, route: Route = "objects") -> dict[Job, Sequence[Target]]:
+    """CRFsuite, then fastcrf on one and on two threads with the same targets."""
+    return {
+        Fit(workload, CRFsuite()): [],
+        Fit(workload, FastCRF(1, route=route)): targets,
+        Fit(workload, FastCRF(2, route=route)): targets,
+    }
+
+
+CASES = {
+    "fit-chunk": Case(
+        "Chunking from Python lists, to convergence.",
+        {
+            Fit("chunk", CRFsuite()): [],
+            Fit("chunk", FastCRF(1)): [faster(12), *SAME_CHUNKER],
+            Fit("chunk", FastCRF(2)): [faster(20), *SAME_CHUNKER],
+        },
+    ),
+    "fit-chunk-template": Case(
+        "fastcrf expands a template over (word, POS) rows; CRFsuite is given ready lists.",
+        fits("chunk", *SAME_CHUNKER, route="template"),
+    ),
+    "fit-chunk-file": Case(
+        "fastcrf reads a feature file; CRFsuite is given ready lists.",
+        fits("chunk", *SAME_CHUNKER, route="feature file"),
+    ),
+    "fit-ner": Case(
+        "Spanish named entities from dicts, with L1 and L2, for 100 iterations.",
+        {
+            Fit("ner", CRFsuite()): [],
+            Fit("ner", FastCRF(1)): [faster(7), objective_within(0)],
+            Fit("ner", FastCRF(2)): [faster(12), objective_within(0)],
+        },
+    ),
+    "fit-pos": Case("English parts of speech, to convergence.", fits("pos", SAME_OPTIMUM)),
+    "fit-morph": Case("Czech morphology, about 300 labels.", fits("morph", SAME_OPTIMUM)),
+    "fit-small": Case(
+        f"Chunking on {SMALL} sentences, to convergence.",
+        {
+            Fit("chunk", PurePython(), SMALL): [],
+            Fit("chunk", CRFsuite(), SMALL): [],
+            Fit("chunk", FastCRF(1), SMALL): [SAME_OPTIMUM],
+            Fit("chunk", FastCRF(2), SMALL): [SAME_OPTIMUM],
+        },
+    ),
+    "sgd-chunk": Case(
+        f"{SGD_EPOCHS} epochs. CRFsuite's objective is the loss summed during its last epoch.",
+        {
+            Fit("chunk", CRFsuite("sgd")): [],
+            Fit("chunk", FastCRF(1, "sgd")): [faster(6), score_between(93.4)],
+        },
+    ),
+    "tag-ner": Case(
+        "Tagging the test set from dicts.",
+        {
+            Tag(Fit("ner", CRFsuite())): [],
+            Tag(Fit("ner", FastCRF(1))): [faster(5)],
+            Tag(Fit("ner", FastCRF(2))): [],
+        },
+    ),
+    "tag-chunk-words": Case(
+        "Tagging the test set from (word, POS) rows: a template against Python feature code.",
+        {
+            Tag(Fit("chunk", CRFsuite()), from_words=True): [],
+            Tag(Fit("chunk", FastCRF(1, route="template")), from_words=True): [faster(50)],
+            Tag(Fit("chunk", FastCRF(2, route="template")), from_words=True): [],
+        },
+    ),
+    "gradient": Case(
+        "One loss and gradient on chunk. Pure Python runs on a slice, so the ratio is per token.",
+        {
+            Gradient("chunk", PurePython(), sentences=300): [],
+            Gradient("chunk", FastCRF(1)): [faster(1000)],
+        },
+    ),
+    "train-command": Case(
+        "`fastcrf train` with the chunk template. Time and memory are the whole process's.",
+        {TrainCommand(): [peak_under(250)]},
+    ),
+    "no-options-chunk": Case(
+        "`CRF().fit(read_conll(path))` on CoNLL-2000 chunking.",
+        {NoOptions(corpora.CONLL2000): [score_between(93.9)]},
+    ),
+    "no-options-ner": Case(
+        "`CRF().fit(read_conll(path))` on CoNLL-2002 Spanish, scored on esp.testb.",
+        {NoOptions(corpora.SPANISH_NER): [score_between(80.0)]},
+    ),
+    "no-options-upos": Case(
+        "`CRF().fit(read_conll(path))` on the UPOS tags of UD English EWT.",
+        {NoOptions(corpora.ENGLISH_UPOS): [score_between(94.7)]},
+    ),
+}

@@ -1,0 +1,178 @@
+"""The kinds of measurement. A job builds its input, then starts the clock, then scores."""
+
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import fastcrf
+from benchmarks.corpora import Corpus, write_rows
+from benchmarks.measure import Cost, cost_of_call, cost_of_command, in_fresh_process
+from benchmarks.pure_python import PureCRF, to_tokens
+from benchmarks.tools import FastCRF, Labels, PurePython, Tool
+from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS, Workload
+
+
+class Run(NamedTuple):
+    """What all jobs of one invocation share."""
+
+    sentences: int | None
+    repeat: int
+    scratch: Path
+
+    def limit(self, sentences: int | None) -> int | None:
+        return min(filter(None, [self.sentences, sentences]), default=None)
+
+
+class Score(NamedTuple):
+    metric: str
+    percent: float
+
+
+class Result(NamedTuple):
+    implementation: str
+    cost: Cost
+    objective: float | None = None
+    score: Score | None = None
+    tokens: int = 1  # Set where the two sides of a ratio do unequal amounts of work.
+
+
+class Job(Protocol):
+    def __hash__(self) -> int: ...
+
+    def measure(self, run: Run) -> Result: ...
+
+
+@cache
+def result_of(job: Job, run: Run) -> Result:
+    """Each job runs once, in its own process, however many cases name it."""
+    if isinstance(job, Tag):
+        result_of(job.fit, run)  # Leaves its model in the scratch folder.
+    return in_fresh_process(partial(job.measure, run))
+
+
+@dataclass(frozen=True)
+class Fit:
+    workload: str
+    tool: Tool
+    sentences: int | None = None
+
+    def model_file(self, run: Run) -> Path:
+        return run.scratch / "".join(filter(str.isalnum, repr(self)))
+
+    def measure(self, run: Run) -> Result:
+        workload, limit = WORKLOADS[self.workload], run.limit(self.sentences)
+        load = workload.rows if self.tool.route == "template" else workload.load
+        X: Any
+        if self.tool.route == "feature file":
+            X, y = _feature_file(workload, limit, run.scratch), []
+        else:
+            X, y = load("train", limit)
+        fit = partial(self.tool.fit, workload, X, y, self.model_file(run))
+        (model, objective), cost = cost_of_call(fit, run.repeat)
+        self.model_file(run).write_bytes(pickle.dumps(model))
+        X, y = load("test", limit)
+        score = _score(workload.corpus, y, self.tool.tagger(model)(X))
+        return Result(self.tool.name, cost, objective, score)
+
+
+@dataclass(frozen=True)
+class Tag:
+    """Tag the test set with the model of `fit`. With `from_words`, making features is timed too."""
+
+    fit: Fit
+    from_words: bool = False
+
+    def measure(self, run: Run) -> Result:
+        workload, tool = WORKLOADS[self.fit.workload], self.fit.tool
+        tag = tool.tagger(pickle.loads(self.fit.model_file(run).read_bytes()))
+        X, y = (workload.rows if self.from_words else workload.load)("test", run.sentences)
+        needs_features = self.from_words and tool.route != "template"
+        predicted, cost = cost_of_call(
+            lambda: tag(map(workload.features, X) if needs_features else X), run.repeat
+        )
+        return Result(tool.name, cost, score=_score(workload.corpus, y, predicted))
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """One loss and gradient, on data that is already in the implementation's own form."""
+
+    workload: str
+    tool: FastCRF | PurePython
+    sentences: int | None = None
+
+    def measure(self, run: Run) -> Result:
+        X, y = WORKLOADS[self.workload].load("train", run.limit(self.sentences))
+        if isinstance(self.tool, FastCRF):
+            objective = _fastcrf_objective(X, y, self.tool.n_jobs)
+        else:
+            X = to_tokens(X)
+            objective = nullcontext(partial(PureCRF.from_data(X, y).loss_and_gradient, X, y, 1.0))
+        with objective as evaluate:
+            _, cost = cost_of_call(evaluate, run.repeat)
+        return Result(self.tool.name, cost, tokens=sum(map(len, y)))
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    """`CRF().fit(read_conll(path))`, reading included."""
+
+    corpus: Corpus
+
+    def measure(self, run: Run) -> Result:
+        read = partial(fastcrf.read_conll, encoding=self.corpus.encoding)
+        train = self.corpus.file("train", run.sentences, run.scratch)
+        crf, cost = cost_of_call(lambda: fastcrf.CRF().fit(read(train)), run.repeat)
+        return Result("fastcrf, all cores", cost, crf.loss_, _test_score(crf, self.corpus, run))
+
+
+@dataclass(frozen=True)
+class TrainCommand:
+    """The whole `fastcrf train` process on chunk, from start-up to the saved model."""
+
+    def measure(self, run: Run) -> Result:
+        corpus = WORKLOADS["chunk"].corpus
+        train = corpus.file("train", run.sentences, run.scratch)
+        template, model = run.scratch / "chunk.tpl", run.scratch / "chunk.fcrf"
+        template.write_text(CHUNK_TEMPLATE)
+        arguments = ["train", str(train), "-m", str(model), "--template", str(template)]
+        cost = cost_of_command([sys.executable, "-m", "fastcrf", *arguments], run.repeat)
+        score = _test_score(fastcrf.load(model), corpus, run)
+        return Result("fastcrf train, all cores", cost, score=score)
+
+
+def _fastcrf_objective(
+    X: list[list[Any]], y: Labels, n_jobs: int
+) -> AbstractContextManager[Callable[[], object]]:
+    """The only use of fastcrf's internals."""
+    return fastcrf.training.objective_for(X, y, n_jobs=n_jobs)
+
+
+def _feature_file(workload: Workload, limit: int | None, scratch: Path) -> Path:
+    """The training set in CRFsuite's text format, for a workload whose tokens are lists."""
+
+    def line(label: str, names: list[str]) -> tuple[str, ...]:
+        return tuple(field.replace("\\", "\\\\").replace(":", "\\:") for field in (label, *names))
+
+    path = scratch / "train.features"
+    sentences = zip(*workload.rows("train", limit), strict=True)
+    write_rows(path, (map(line, labels, workload.features(rows)) for rows, labels in sentences))
+    return path
+
+
+def _test_score(crf: fastcrf.CRF, corpus: Corpus, run: Run) -> Score:
+    path = corpus.file("test", run.sentences, run.scratch)
+    gold = [[row[-1] for row in rows] for rows in corpus.sentences("test", run.sentences)]
+    return _score(corpus, gold, crf.predict(fastcrf.read_conll(path, encoding=corpus.encoding)))
+
+
+def _score(corpus: Corpus, gold: Labels, predicted: Labels) -> Score:
+    report = fastcrf.evaluate(gold, predicted)
+    if corpus.shape.chunk_types:
+        return Score("F1", 100 * report.f1)
+    return Score("accuracy", 100 * report.accuracy)
