@@ -1,14 +1,13 @@
 """Scoring predicted labels against gold ones, by chunk where the labels mark chunks."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import chain, count
 from typing import Any
 
 import numpy as np
 
-from fastcrf.schemes import Chunks, Integers, Label, detect_tags, find_chunks
+from .labels import Integers, Label, LabelIds
+from .schemes import Chunks, detect_tags, find_chunks
 
 
 @dataclass(frozen=True)
@@ -62,17 +61,17 @@ def evaluate(y_true: Iterable[Iterable[Label]], y_pred: Iterable[Iterable[Label]
 
     Chunk labels are scored by chunk, as conlleval does; any other labels by token.
     """
-    ids: defaultdict[Label, int] = defaultdict(count().__next__)
-    gold, starts = _flatten(y_true, "y_true", ids)
-    predicted, predicted_starts = _flatten(y_pred, "y_pred", ids)
+    ids = LabelIds()
+    gold, starts = ids.flatten(y_true, "y_true")
+    predicted, predicted_starts = ids.flatten(y_pred, "y_pred")
     _check_lengths(np.diff(starts), np.diff(predicted_starts))
-    labels = list(ids)
+    labels = ids.labels
     right = gold == predicted
 
     names: Sequence[Label]
     tags = detect_tags(labels, gold, starts)
     if tags is None:
-        names = [label.item() if isinstance(label, np.generic) else label for label in labels]
+        names = labels
         found = gold, predicted, gold[right]
     else:
         names = tags.type_names
@@ -91,50 +90,6 @@ def evaluate(y_true: Iterable[Iterable[Label]], y_pred: Iterable[Iterable[Label]
         n_sequences=n_sequences,
         chunked=tags is not None,
         per_type=dict(sorted(per_type.items(), key=lambda row: (isinstance(row[0], str), row[0]))),
-    )
-
-
-def _flatten(
-    sequences: Iterable[Iterable[Label]], argument: str, ids: defaultdict[Label, int]
-) -> tuple[Integers, Integers]:
-    """Flat label ids and sequence offsets. New labels are added to `ids`."""
-    rows = []
-    for index, row in enumerate(sequences):
-        if not isinstance(row, list):
-            if isinstance(row, str | bytes) or not isinstance(row, Iterable):
-                raise TypeError(
-                    f"{argument}[{index}] is {row!r}, not a sequence of labels; "
-                    "pass one list of labels per sequence, as in [['B-PER', 'O']]"
-                )
-            row = list(row)
-        rows.append(row)
-    starts = np.cumsum([0, *map(len, rows)])
-    try:
-        flat = _look_up(rows, ids)
-    except TypeError:  # an unhashable label
-        raise _bad_label_error(rows, argument) from None
-    if not all(map(_is_label, ids)):
-        raise _bad_label_error(rows, argument)
-    return flat, starts
-
-
-def _look_up(rows: list[list[Label]], ids: defaultdict[Label, int]) -> Integers:
-    try:  # a quarter faster than fromiter, and this is where most of the time goes
-        return np.frombuffer(bytearray(map(ids.__getitem__, chain.from_iterable(rows))), np.uint8)
-    except ValueError:  # more than 256 labels
-        return np.fromiter(map(ids.__getitem__, chain.from_iterable(rows)), np.int32)
-
-
-def _is_label(value: object) -> bool:
-    return isinstance(value, str | int | np.integer)
-
-
-def _bad_label_error(rows: list[list[Label]], argument: str) -> TypeError:
-    return next(
-        TypeError(f"{argument}[{index}][{position}] is {label!r}; a label must be a str or an int")
-        for index, row in enumerate(rows)
-        for position, label in enumerate(row)
-        if not _is_label(label)
     )
 
 

@@ -7,13 +7,12 @@ index L for the sequence boundary.
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Label: TypeAlias = str | int
-Integers: TypeAlias = NDArray[np.integer[Any]]
+from .labels import Integers, Label
 
 # Each scheme's prefixes.
 SCHEMES = {"IOB2": "BI", "IOB1": "BI", "BIOES": "BIES", "BILOU": "BILU", "BMES": "BMES"}

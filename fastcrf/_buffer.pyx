@@ -1,0 +1,29 @@
+"""Growable native memory, for arrays whose size is not known until they are full."""
+
+cimport cython
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free, realloc
+
+import numpy as np
+
+cdef enum:
+    SLACK = 16  # spare bytes past the end, so that strings can move 16 bytes at a time
+
+
+@cython.final
+cdef class Buffer:
+    def __dealloc__(self):
+        free(self.data)
+
+    cdef int grow(self, int64_t n_bytes) except -1 nogil:
+        cdef int64_t capacity = max(2 * self.capacity, self.size + n_bytes + 256)
+        cdef char* data = <char*>realloc(self.data, capacity + SLACK)
+        if data == NULL:
+            raise MemoryError()
+        self.data = data
+        self.capacity = capacity
+        return 0
+
+    cdef object to_array(self, dtype):
+        """A read-only copy."""
+        return np.frombuffer(self.data[:self.size] if self.size else b"", dtype)

@@ -1,0 +1,147 @@
+"""The one door to the kernels: it picks a build, checks shapes and ranges, and releases the GIL.
+
+_kernels/types.pxd defines the terms: row, stride, table, slot, chain and plan.
+"""
+
+cimport cython
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uintptr_t
+from libc.string cimport memcpy, memset
+
+import os
+from importlib import import_module
+
+import numpy as np
+
+from ._buffer cimport Buffer
+from ._kernels cimport types
+from ._kernels.planning cimport PlanSize, fill_plan, measure_plan
+from ._kernels.simd cimport cpu_has_avx2, cpu_has_avx512, flush_denormals, restore_denormals
+from ._kernels.types cimport BUNDLE, CHAIN_ROWS, MAX_MEMORY, Lattice, Pair, Place, Task
+
+cdef enum:
+    CACHE_LINE = 64
+
+BUILDS = ("baseline",) + ("avx2",) * bool(cpu_has_avx2()) + ("avx512",) * bool(cpu_has_avx512())
+BUILD = os.environ.get("FASTCRF_KERNELS") or max(BUILDS, key=BUILDS.index)
+if BUILD not in BUILDS:
+    raise ImportError(f"FASTCRF_KERNELS is {BUILD!r}, but this CPU runs only {', '.join(BUILDS)}")
+
+cdef types.Kernels* kernels = <types.Kernels*>PyCapsule_GetPointer(
+    import_module(f"fastcrf._kernels.{BUILD}").capsule, "fastcrf.kernels"
+)
+LANES = kernels.lanes
+BUNDLE_SIZE = BUNDLE
+
+
+class NoPathError(ValueError):
+    """Every labelling of some sequence is forbidden."""
+
+
+cdef int _require(bint condition, str problem) except -1:
+    if not condition:
+        raise ValueError(problem)
+    return 0
+
+
+cdef int _raise_for(int status) except -1:
+    if status == types.NO_MEMORY:
+        raise MemoryError()
+    if status == types.NO_PATH:
+        raise NoPathError("the constraints leave a sequence no legal labelling")
+    return 0
+
+
+cdef bint _are_offsets(const int64_t[::1] offsets, int64_t total) noexcept:
+    """Do they rise from 0 to `total`?"""
+    cdef Py_ssize_t n = offsets.shape[0], i
+    cdef bint rising = n > 0 and offsets[0] == 0 and offsets[n - 1] == total
+    for i in range(1, n):
+        rising &= offsets[i - 1] <= offsets[i]
+    return rising
+
+
+cdef bint _are_labels(const int32_t[::1] labels, int n_labels) noexcept:
+    cdef bint valid = True
+    cdef Py_ssize_t i
+    for i in range(labels.shape[0]):
+        valid &= 0 <= labels[i] < n_labels
+    return valid
+
+
+cdef int64_t _round_up(int64_t n, int64_t multiple) noexcept nogil:
+    return (n + multiple - 1) // multiple * multiple
+
+
+def zeros(int64_t n_vectors, int64_t size):
+    """Float32 vectors that start on cache lines, padded to whole lines.
+
+    They share one allocation, which is more likely to get huge pages than several.
+    """
+    cdef int64_t per_line = CACHE_LINE // sizeof(float), padded = _round_up(size, per_line)
+    memory = np.zeros(n_vectors * padded + per_line, np.float32)
+    cdef const float[::1] view = memory
+    cdef int64_t skip = (-<uintptr_t>&view[0] % <uintptr_t>CACHE_LINE) // sizeof(float)
+    return memory[skip:skip + n_vectors * padded].reshape(n_vectors, padded)
+
+
+@cython.final
+cdef class _Flushed:
+    """While entered, this thread treats denormal floats as zero; they are slow on x86."""
+
+    cdef unsigned mode
+
+    def __enter__(self):
+        self.mode = flush_denormals()
+
+    def __exit__(self, _kind, _error, _traceback):
+        restore_denormals(self.mode)
+
+
+@cython.final
+cdef class _Arena:
+    """Uninitialised, aligned arrays that are freed together."""
+
+    cdef list buffers
+
+    def __cinit__(self):
+        self.buffers = []
+
+    cdef void* take(self, int64_t count, int64_t item_size) except NULL:
+        cdef Buffer buffer = Buffer.__new__(Buffer)
+        self.buffers.append(buffer)
+        cdef char* memory = <char*>buffer.extend(count * item_size + CACHE_LINE)
+        return memory + -<uintptr_t>memory % <uintptr_t>CACHE_LINE
+
+
+cdef _Arena _open_lattice(Lattice* lattice, int n_labels, int64_t n_tokens, bint log_space):
+    """Give a lattice room for `n_tokens`. It is valid while the returned arena lives."""
+    cdef _Arena arena = _Arena.__new__(_Arena)
+    cdef int64_t stride = _round_up(n_labels, kernels.lanes)
+    cdef int64_t by_token = n_tokens * stride, by_label = n_labels * stride
+    memset(lattice, 0, sizeof(Lattice))
+    lattice.n_labels = n_labels
+    lattice.stride = <int>stride
+    lattice.log_space = log_space
+    lattice.nodes = <float*>arena.take(4 * by_token + 3 * by_label + n_tokens, sizeof(float))
+    lattice.forward = lattice.nodes + by_token
+    lattice.backward = lattice.forward + by_token
+    lattice.marginals = lattice.backward + by_token
+    lattice.step = lattice.marginals + by_token
+    lattice.factors = lattice.step + by_label
+    lattice.factors_transposed = lattice.factors + by_label
+    lattice.scales = lattice.factors_transposed + by_label
+    return arena
+
+
+cdef int _count_pairs_in(Lattice* lattice, _Arena arena) except -1:
+    cdef int64_t size = <int64_t>lattice.n_labels * lattice.stride
+    lattice.pair_counts = <double*>arena.take(size, sizeof(double))
+    memset(lattice.pair_counts, 0, size * sizeof(double))
+    return 0
+
+
+include "_core_layout.pxi"
+include "_core_plan.pxi"
+include "_core_lattice.pxi"
+include "_core_search.pxi"

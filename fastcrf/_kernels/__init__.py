@@ -1,0 +1,1 @@
+"""Numerical kernels: one source in the .pxd files, compiled once for each instruction set."""

@@ -1,0 +1,3 @@
+"""The kernels for any processor: SSE2 on x86-64, NEON on Arm."""
+
+include "exports.pxi"

@@ -1,0 +1,25 @@
+# The body of every build: a table of the kernels, for `_core` to call through.
+
+from cpython.pycapsule cimport PyCapsule_New
+
+from . cimport gradient, inference, online, search
+from .forward_backward cimport forward_backward, set_transitions
+from .simd cimport LANES
+from .types cimport Kernels
+from .viterbi cimport viterbi
+
+cdef Kernels table = Kernels(
+    lanes=LANES,
+    forward_backward=forward_backward,
+    set_transitions=set_transitions,
+    viterbi=viterbi,
+    decode=inference.decode,
+    infer=inference.infer,
+    differentiate=gradient.differentiate,
+    learn=online.learn,
+    absorb=search.absorb,
+    bend=search.bend,
+    aim=search.aim,
+    advance=search.advance,
+)
+capsule = PyCapsule_New(&table, "fastcrf.kernels", NULL)

@@ -1,0 +1,274 @@
+"""Forward-backward in scaled float32 probabilities, with a proof of when that is enough.
+
+With E_t = exp(nodes_t - max nodes_t) and M = exp(transitions - max transitions):
+
+    a_t     = r_t ((a_{t-1} M) * E_t + FLOOR)       r_t makes a_t sum to 1
+    w_t     = r_t E_t * b_t
+    b_{t-1} = M w_t + leak_t                        leak_t = r_t FLOOR sum(b_t)
+
+    log Z = the maxima - sum of log r_t
+    p(y_t = j) = a_t(j) b_t(j)            p(y_{t-1} = i, y_t = j) = a_{t-1}(i) M(i, j) w_t(j)
+
+FLOOR lets a path jump to any label at a tiny weight. That weight exceeds all that underflow can
+lose, so these are the exact recurrences of a slightly leaky chain, in which leak_t is the
+probability of a jump at t. If the leaks sum to almost nothing, the results are those of the true
+chain. If not, the sequence is redone in log space.
+"""
+
+from libc.math cimport INFINITY, isfinite, log
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from .lattice cimport length_of, longest, row_of, scores_into, step_operands, width_of
+from .log_space cimport lattice_forward_backward
+from .product cimport SUM_PRODUCT, Operands, multiply
+from .simd cimport LANES, fill, first_lane, row_max, splat, sum_lanes, vec, vexp
+from .types cimport BUNDLE, NO_MEMORY, OK, Lattice
+
+cdef enum:
+    FOLD_TOKENS = 256  # pair counts leave float32 after this many terms
+
+
+cdef inline vec _floor() noexcept nogil:
+    return splat(1e-30)
+
+
+cdef inline void _exponentiate(vec* out, const vec* scores, vec top, int width) noexcept nogil:
+    cdef int v
+    for v in range(width):
+        out[v] = vexp(scores[v] - top)
+
+
+cdef inline void _exponentiate_step(Lattice* lattice, const float* scores) noexcept nogil:
+    """Fill M and its transpose. The padding of both is zero."""
+    cdef int n = lattice.n_labels, stride = lattice.stride, i, j
+    cdef vec* factors = <vec*>lattice.factors
+    cdef float* row
+    lattice.shift = -INFINITY
+    for i in range(n):
+        row = lattice.factors + i * stride
+        for j in range(stride):
+            row[j] = scores[i * stride + j] if j < n else -INFINITY
+        lattice.shift = max(lattice.shift, first_lane(row_max(<vec*>row, width_of(lattice))))
+    _exponentiate(factors, factors, splat(lattice.shift), n * width_of(lattice))
+    for i in range(n):
+        row = lattice.factors_transposed + i * stride
+        for j in range(n):
+            row[j] = lattice.factors[j * stride + i]
+        for j in range(n, stride):
+            row[j] = 0
+
+
+cdef inline void set_transitions(Lattice* lattice, const float* transitions) noexcept nogil:
+    """Call before `forward_backward`, and again whenever the transitions change."""
+    lattice.transitions = transitions
+    _exponentiate_step(lattice, transitions)
+
+
+cdef inline void _exponentiate_nodes(Lattice* lattice, int width) noexcept nogil:
+    """Put E in `backward`, and start log Z at the sum of the maxima."""
+    cdef int s
+    cdef const vec* nodes = <vec*>lattice.nodes
+    cdef vec* emissions = <vec*>lattice.backward
+    cdef double maxima
+    cdef int64_t token
+    cdef vec top
+    for s in range(lattice.n_sequences):
+        maxima = 0
+        for token in range(lattice.starts[s], lattice.starts[s + 1]):
+            top = row_max(nodes + token * width, width)
+            maxima += first_lane(top)
+            _exponentiate(emissions + token * width, nodes + token * width, top, width)
+        lattice.log_z[s] = maxima
+
+
+cdef inline float _emit(vec* a, const vec* emissions, int width) noexcept nogil:
+    """Turn a_{t-1} M into a_t, in place, and return r_t."""
+    cdef vec total = splat(0), scale
+    cdef int v
+    for v in range(width):
+        a[v] = a[v] * emissions[v] + _floor()
+        total = total + a[v]
+    scale = splat(1) / sum_lanes(total)
+    for v in range(width):
+        a[v] = a[v] * scale
+    return first_lane(scale)
+
+
+cdef inline void _forward(Lattice* lattice, int width) noexcept nogil:
+    cdef int stride = width * LANES, s
+    cdef float* a = lattice.forward
+    cdef double products[BUNDLE]  # of the r_t, to save a logarithm a token
+    cdef Operands step
+    cdef int64_t t, token
+    for s in range(lattice.n_sequences):
+        products[s] = 1
+        fill(row_of(lattice, a, lattice.starts[s]), 1, width)
+    for t in range(longest(lattice)):
+        if t > 0:
+            if lattice.edges != NULL:
+                _exponentiate_step(lattice, scores_into(lattice, t))
+            step = step_operands(lattice, t, a + (t - 1) * stride, lattice.factors, a + t * stride)
+            multiply(&step, SUM_PRODUCT)
+        for s in range(lattice.n_sequences):
+            if t >= length_of(lattice, s):
+                continue
+            token = lattice.starts[s] + t
+            lattice.scales[token] = _emit(
+                row_of(lattice, a, token), row_of(lattice, lattice.backward, token), width
+            )
+            products[s] *= lattice.scales[token]
+            if t > 0:
+                lattice.log_z[s] += lattice.shift
+            if not 1e-200 < products[s] < 1e200:
+                lattice.log_z[s] -= log(products[s])
+                products[s] = 1
+    for s in range(lattice.n_sequences):
+        lattice.log_z[s] -= log(products[s])
+
+
+cdef inline float _absorb(
+    vec* b, vec* w, const vec* a, float scale, float leak_after, int width
+) noexcept nogil:
+    """Given M w_{t+1} in `b` and E_t in `w`, leave the marginals and w_t there; return leak_t."""
+    cdef vec total = splat(0), cell
+    cdef int v
+    for v in range(width):
+        cell = b[v] + splat(leak_after)
+        total = total + cell
+        w[v] = w[v] * splat(scale) * cell
+        b[v] = a[v] * cell
+    return first_lane(sum_lanes(total) * (_floor() * splat(scale)))
+
+
+cdef inline void _backward(Lattice* lattice, float* leaks, int width) noexcept nogil:
+    """Fill the marginals, w (in `backward`) and each sequence's total leak."""
+    cdef int stride = width * LANES, s
+    cdef float* b = lattice.marginals
+    cdef float* w = lattice.backward
+    cdef float latest[BUNDLE]
+    cdef Operands step
+    cdef int64_t t, token
+    for s in range(lattice.n_sequences):
+        leaks[s] = latest[s] = 0
+        fill(row_of(lattice, b, lattice.starts[s + 1] - 1), 1, width)
+    for t in range(longest(lattice) - 1, -1, -1):
+        for s in range(lattice.n_sequences):
+            if t < length_of(lattice, s):
+                token = lattice.starts[s] + t
+                latest[s] = _absorb(
+                    row_of(lattice, b, token), row_of(lattice, w, token),
+                    row_of(lattice, lattice.forward, token), lattice.scales[token], latest[s], width,
+                )
+                leaks[s] += latest[s]
+        if t > 0:
+            if lattice.edges != NULL:
+                _exponentiate_step(lattice, scores_into(lattice, t))
+            step = step_operands(
+                lattice, t, w + t * stride, lattice.factors_transposed, b + (t - 1) * stride
+            )
+            multiply(&step, SUM_PRODUCT)
+
+
+cdef inline void _scaled_pass(Lattice* lattice, float* leaks, int width) noexcept nogil:
+    _exponentiate_nodes(lattice, width)
+    _forward(lattice, width)
+    _backward(lattice, leaks, width)
+
+
+cdef inline void _count_pairs(Lattice* lattice, int64_t first, int64_t last) noexcept nogil:
+    """Add the marginals of the edges into tokens first..last to `pair_counts`.
+
+    Their sum is M * (a^T w): one matrix product, with no table for each position.
+    """
+    cdef int n = lattice.n_labels, stride = lattice.stride, i, r
+    cdef Operands of
+    of.step = of.stride = stride
+    of.right = lattice.backward + first * stride
+    of.depth = last - first
+    i = 0
+    while i < n:
+        of.n_rows = min(<int>BUNDLE, n - i)
+        for r in range(of.n_rows):
+            of.left[r] = lattice.forward + (first - 1) * stride + i + r
+            of.out[r] = lattice.step + (i + r) * stride
+        multiply(&of, SUM_PRODUCT)
+        i += BUNDLE
+    for i in range(n * stride):
+        lattice.step[i] *= lattice.factors[i]
+        lattice.pair_counts[i] += lattice.step[i]
+
+
+cdef inline void _edge_marginals(Lattice* lattice) noexcept nogil:
+    cdef int64_t n_tokens = lattice.starts[lattice.n_sequences], token
+    cdef int64_t run = FOLD_TOKENS if lattice.edges == NULL else 1
+    token = 1
+    while token < n_tokens:
+        if lattice.edges != NULL:
+            _exponentiate_step(lattice, scores_into(lattice, token))
+        _count_pairs(lattice, token, min(token + run, n_tokens))
+        if lattice.edges != NULL:
+            lattice.edges.take_marginals(lattice.edges.context, token, lattice.step)
+        token += run
+
+
+cdef inline void _weigh(Lattice* lattice, int s, float weight) noexcept nogil:
+    """Make w say how much each edge of a sequence counts. No edge ends at its first token."""
+    cdef float* w = lattice.backward + lattice.starts[s] * lattice.stride
+    cdef int64_t size = length_of(lattice, s) * lattice.stride, i
+    memset(w, 0, sizeof(float) * (lattice.stride if weight else size))
+    if weight != 0 and weight != 1:
+        for i in range(size):
+            w[i] *= weight
+
+
+cdef inline int forward_backward(Lattice* lattice) noexcept nogil:
+    """Fill log Z and the marginals, and add the edge marginals if `pair_counts` is set.
+
+    A sequence with no legal path gets log Z = -inf and marginals of zero.
+    """
+    cdef float leaks[BUNDLE]
+    cdef bint any_scaled = False
+    cdef int width = width_of(lattice), s
+    if not lattice.log_space:
+        # A constant width unrolls the short loops along a row.
+        if width == 1:
+            _scaled_pass(lattice, leaks, 1)
+        elif width == 2:
+            _scaled_pass(lattice, leaks, 2)
+        elif width == 3:
+            _scaled_pass(lattice, leaks, 3)
+        else:
+            _scaled_pass(lattice, leaks, width)
+    for s in range(lattice.n_sequences):
+        if not lattice.log_space and leaks[s] < 1e-9 and isfinite(lattice.log_z[s]):
+            _weigh(lattice, s, lattice.weights[s])
+            any_scaled = True
+        else:
+            if lattice_forward_backward(lattice, s) != OK:
+                return NO_MEMORY
+            _weigh(lattice, s, 0)
+            memset(
+                lattice.forward + lattice.starts[s] * lattice.stride, 0,
+                sizeof(float) * length_of(lattice, s) * lattice.stride,
+            )
+    if any_scaled and lattice.pair_counts != NULL:
+        _edge_marginals(lattice)
+    return OK
+
+
+cdef inline double rounding_of_log_z(const Lattice* lattice) noexcept nogil:
+    """What the log Z of all sequences in `pair_counts` lost when M was rounded to float32.
+
+    Other roundings cancel over a corpus, but this one repeats at every use of a transition, and
+    would hide the last gains from a line search.
+    """
+    cdef double total = 0, exact
+    cdef int i
+    if lattice.log_space:
+        return 0
+    for i in range(lattice.n_labels * lattice.stride):
+        if lattice.pair_counts[i] > 100 and lattice.factors[i] > 1e-30:
+            exact = <double>lattice.transitions[i] - lattice.shift
+            total += lattice.pair_counts[i] * (exact - log(lattice.factors[i]))
+    return total

@@ -1,0 +1,59 @@
+"""Steps that every walk over a lattice shares."""
+
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from .product cimport Operands
+from .simd cimport LANES, vec
+from .types cimport Lattice
+
+
+cdef inline int width_of(const Lattice* lattice) noexcept nogil:
+    return <unsigned>lattice.stride // <unsigned>LANES
+
+
+cdef inline vec* row_of(const Lattice* lattice, const float* rows, int64_t index) noexcept nogil:
+    return <vec*>(rows + index * lattice.stride)
+
+
+cdef inline int64_t length_of(const Lattice* lattice, int sequence) noexcept nogil:
+    return lattice.starts[sequence + 1] - lattice.starts[sequence]
+
+
+cdef inline int64_t longest(const Lattice* lattice) noexcept nogil:
+    cdef int64_t length = 0
+    cdef int s
+    for s in range(lattice.n_sequences):
+        length = max(length, length_of(lattice, s))
+    return length
+
+
+cdef inline const float* scores_into(const Lattice* lattice, int64_t token) noexcept nogil:
+    """The label-to-label scores of the edge that ends at `token`, valid until the next call."""
+    if lattice.edges == NULL:
+        return lattice.transitions
+    memcpy(lattice.step, lattice.transitions, sizeof(float) * lattice.n_labels * lattice.stride)
+    lattice.edges.add_scores(lattice.edges.context, token, lattice.step)
+    return lattice.step
+
+
+cdef inline Operands step_operands(
+    const Lattice* lattice, int64_t t, const float* left, const float* matrix, float* out
+) noexcept nogil:
+    """Pair each sequence that has an edge into position t with its row of `left` and of `out`.
+
+    Both point at the row that the first sequence would use.
+    """
+    cdef Operands of
+    cdef int s
+    of.n_rows = 0
+    for s in range(lattice.n_sequences):
+        if t < length_of(lattice, s):
+            of.left[of.n_rows] = left + lattice.starts[s] * lattice.stride
+            of.out[of.n_rows] = out + lattice.starts[s] * lattice.stride
+            of.n_rows += 1
+    of.step = 1
+    of.right = matrix
+    of.depth = lattice.n_labels
+    of.stride = lattice.stride
+    return of

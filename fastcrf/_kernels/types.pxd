@@ -1,0 +1,147 @@
+"""The plain structs that the kernels work on. `_core` owns the memory behind them.
+
+A *row* is one float for each label, padded to `stride`, a multiple of the vector width.
+A *table* holds a model's weights, each in a *slot*: first the chain, then a row for each dense
+attribute, then the weights of the sparse attributes, packed.
+The *chain* is a row of transition scores from each label, then the three rows of `ChainRow`.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+cdef enum:
+    BUNDLE = 4  # sequences that step through a lattice together
+    LOOK_AHEAD = 64  # entries of a plan between a prefetch and its use
+    MAX_MEMORY = 32  # curvature pairs in L-BFGS
+
+cdef enum ChainRow:
+    EVERY_TOKEN = 0  # -inf in the padding, which makes the padding forbidden labels
+    FIRST_TOKEN = 1
+    LAST_TOKEN = 2
+    CHAIN_ROWS = 3
+
+
+cdef struct Batch:
+    int64_t n_sequences
+    const int64_t* starts  # each sequence's first token
+    const int64_t* token_starts  # each token's first entry
+    const int32_t* attributes  # -1 for one that the model lacks
+    const float* values  # NULL when all are 1
+
+
+cdef struct Place:
+    # Where an attribute's weights are: a dense row, or `n_pairs` packed slots.
+    uint32_t slot
+    int32_t n_pairs  # -1 for a dense row
+
+
+cdef struct Pair:
+    uint32_t cell  # token * stride + label, within the sequence
+    uint32_t slot
+
+
+cdef struct Plan:
+    # Which slots add to which lattice cells, for sequences in the order that they are visited.
+    int64_t* origins  # each sequence's first token in its batch
+    int64_t* starts  # each sequence's first token here
+    int64_t* row_starts  # each token's first entry in `rows`
+    uint32_t* rows  # the first slot of a dense attribute
+    float* row_values  # NULL when all are 1
+    int64_t* pair_starts  # each sequence's first entry in `pairs`
+    Pair* pairs
+    float* pair_values  # NULL when all are 1
+
+
+cdef struct Edges:
+    # Scores that differ by position, for the edge that ends at `token`; both take n_labels rows.
+    void* context
+    void (*add_scores)(void* context, int64_t token, float* scores) noexcept nogil
+    void (*take_marginals)(void* context, int64_t token, const float* marginals) noexcept nogil
+
+
+cdef struct Lattice:
+    int n_labels
+    int stride
+    bint log_space  # skip the scaled float32 pass
+
+    # Input: up to BUNDLE sequences, none empty, end to end; only one if there are edge scores.
+    int n_sequences
+    int64_t starts[BUNDLE + 1]
+    float weights[BUNDLE]  # what each sequence counts for in `pair_counts`
+    float* nodes  # a row of scores for each token; -inf forbids
+    const float* transitions  # a row from each label
+    Edges* edges  # or NULL
+
+    # Output
+    double log_z[BUNDLE]
+    float* marginals  # a row for each token
+    double* pair_counts  # a row from each label: edge marginals, summed over calls; or NULL
+
+    # Scratch: a row for each token
+    float* forward
+    float* backward
+    float* scales  # one number for each token
+    # Scratch: a row for each label
+    float* step
+    float* factors
+    float* factors_transposed
+    float shift
+
+
+cdef struct Task:
+    # A run of a plan's sequences under a table of weights.
+    const Plan* plan
+    int64_t first
+    int64_t last
+    const float* table
+    const float* chain  # the table's own, or a constrained copy
+    const int32_t* labels  # gold, by token of the batch; or NULL
+    const float* weights  # by sequence of the plan; or NULL
+
+
+cdef struct Learner:
+    # The online learner's state: tables, all in one layout.
+    float* table
+    float* gradient  # zero between steps
+    float* copies  # how many equal weights a slot is the sum of; 0 in the gaps of a row
+    float* dual
+    float* root_squares
+    float stiffness  # 1 / rate
+    float l1
+    float l2
+
+
+cdef struct Search:
+    # The vectors of L-BFGS. Kernels work on elements first..last, so threads can share a pass.
+    float* point
+    float* gradient
+    float* trial_point
+    float* trial_gradient
+    float* slope  # the gradient of the whole objective, L1 term included
+    float* l2  # each weight's penalty is l2 * w^2 + c1 * |w|
+    float* scaling
+    float* direction
+    int n_pairs
+    float* steps[MAX_MEMORY]  # oldest first
+    float* changes[MAX_MEMORY]
+    float c1
+
+
+cdef struct Kernels:
+    int lanes
+    int (*forward_backward)(Lattice*) noexcept nogil
+    void (*set_transitions)(Lattice*, const float*) noexcept nogil
+    int (*viterbi)(Lattice*, int32_t**) noexcept nogil
+    int (*decode)(Lattice*, const Task*, int32_t*) noexcept nogil
+    int (*infer)(Lattice*, const Task*, double*, float*) noexcept nogil
+    int (*differentiate)(Lattice*, const Task*, double*, float*, float*) noexcept nogil
+    int (*learn)(Lattice*, const Task*, Learner*, double*) noexcept nogil
+    void (*absorb)(const Search*, int64_t, int64_t, double*) noexcept nogil
+    void (*bend)(const Search*, int64_t, int64_t, const double*, double*) noexcept nogil
+    void (*aim)(const Search*, int64_t, int64_t, const double*) noexcept nogil
+    void (*advance)(const Search*, int64_t, int64_t, float, double*) noexcept nogil
+
+
+cdef enum Status:
+    OK = 0
+    NO_MEMORY = 1
+    NO_PATH = 2

@@ -1,0 +1,198 @@
+"""The parser of CRFsuite's text format: a label, then tab-separated `name` or `name:value`."""
+
+from cpython.conversion cimport PyOS_string_to_double
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.stdint cimport int64_t
+from libc.string cimport memchr
+
+import warnings
+
+from .._strings cimport Strings
+from ._attribute_block cimport AttributeBlock, is_usable
+
+cdef enum:
+    BLOCK_TOKENS = 1 << 14
+    BLOCK_ENTRIES = 1 << 19
+
+
+cdef const char* _read_name(const char* p, const char* end, Strings into) except NULL:
+    """Write the unescaped name at `p`, and return the tab, colon or end that follows it."""
+    cdef char* out = <char*>into.text.extend(end - p)
+    while p < end and p[0] != b"\t" and p[0] != b":":
+        if p[0] == b"\\" and p + 1 < end and (p[1] == b":" or p[1] == b"\\"):
+            p += 1
+        out[0] = p[0]
+        out += 1
+        p += 1
+    into.text.size = out - into.text.data
+    return p
+
+
+cdef inline const char* _value_end(const char* p, const char* end) noexcept:
+    while p < end and p[0] != b"\t" and p[0] != b":":
+        p += 2 if p[0] == b"\\" and p + 1 < end and p[1] != b"\t" else 1
+    return p
+
+
+cdef inline bint _is_blank(const char* p, const char* end) noexcept:
+    while p < end and (p[0] == b" " or p[0] == b"\t"):
+        p += 1
+    return p == end
+
+
+cdef class _Parser:
+    cdef object file
+    cdef int64_t line
+    cdef bint saw_attribute
+    cdef bint warned
+    # The block under construction
+    cdef AttributeBlock block
+    cdef list labels
+    cdef list weights
+    # The sequence under construction
+    cdef Strings sequence_labels
+    cdef double weight
+
+    def __cinit__(self, file):
+        self.file = file
+        self.sequence_labels = Strings()
+        self.weight = 1
+        self.take_block()
+
+    cdef tuple take_block(self):
+        full = self.block, self.labels, self.weights
+        self.block, self.labels, self.weights = AttributeBlock(), [], []
+        return full
+
+    cdef int end_sequence(self) except -1:
+        if self.sequence_labels.count:
+            self.block.end_sequence()
+            self.labels.append(self.sequence_labels.to_list())
+            self.weights.append(self.weight)
+        self.sequence_labels.clear()
+        self.weight = 1
+        return 0
+
+    cdef int read_item(self, const char* p, const char* end) except -1:
+        cdef double value
+        cdef const char* start
+        while p[0] == b"\t":
+            p += 1
+        if end - p >= 8 and p[:8] == b"@weight:":
+            self.weight = self._read_value(p + 8, _value_end(p + 8, end))
+            if self.weight < 0:
+                raise self.file.error(self.line, "a sequence's weight cannot be negative")
+            return 0
+        p = self._read_label(p, end)
+        while p < end:
+            # After a value, a colon opens a further attribute with an empty name.
+            p += p[0] == b"\t"
+            if p == end or p[0] == b"\t":
+                continue
+            p = _read_name(p, end, self.block.names)
+            value = 1
+            if p < end and p[0] == b":":
+                start = p + 1
+                p = _value_end(start, end)
+                value = self._read_value(start, p)
+            self.block.end_attribute(<float>value)
+            self.saw_attribute = True
+        return self.block.end_token()
+
+    cdef const char* _read_label(self, const char* p, const char* end) except NULL:
+        if p[0] == b":":  # the tag of punctuation, which would otherwise be left with no name
+            self.sequence_labels.write(p, 1)
+            p += 1
+        p = _read_name(p, end, self.sequence_labels)
+        self.sequence_labels.finish()
+        return _value_end(p + 1, end) if p < end and p[0] == b":" else p
+
+    cdef double _read_value(self, const char* p, const char* end) except? -1:
+        """As C's atof in any locale: the number that the text starts with, or 0. Nothing is 1."""
+        cdef char* stop = <char*>p
+        cdef double value = 0
+        if p == end or (p + 1 == end and p[0] == b"1"):
+            return 1
+        while p[0] == b" ":
+            p += 1
+        try:
+            value = PyOS_string_to_double(p, &stop, NULL)
+        except ValueError:
+            stop = NULL
+        if stop != NULL and not is_usable(value):
+            raise self._bad_value(p, end, "is not a finite number within ±1e15")
+        if (stop == NULL or not _is_blank(stop, end)) and not self.warned:
+            self.warned = True
+            warnings.warn(str(self._bad_value(p, end, f"is read as the value {value:g}")))
+        return value
+
+    cdef _bad_value(self, const char* p, const char* end, str problem):
+        text = PyUnicode_DecodeUTF8(p, end - p, "replace")
+        return self.file.error(
+            self.line, f"{text!r} after a colon {problem}; write a colon in a name as \\:"
+        )
+
+
+def parse_blocks(texts, file):
+    """Yield an AttributeBlock with the labels and the weight of each of its sequences."""
+    cdef _Parser parser = _Parser(file)
+    cdef const char* p
+    cdef const char* text_end
+    cdef const char* line_end
+    cdef const char* end
+    cdef Py_ssize_t size
+    cdef AttributeBlock block
+    for text in texts:
+        p = PyUnicode_AsUTF8AndSize(text, &size)
+        text_end = p + size
+        while p < text_end:
+            line_end = <const char*>memchr(p, b"\n", text_end - p)
+            if line_end == NULL:
+                line_end = text_end
+            end = line_end
+            while end > p and (end - 1)[0] == b"\r":
+                end -= 1
+            parser.line += 1
+            if not _is_blank(p, end):
+                parser.read_item(p, end)
+            else:
+                parser.end_sequence()
+                block = parser.block
+                if block.n_tokens >= BLOCK_TOKENS or block.n_entries >= BLOCK_ENTRIES:
+                    _require_attributes(parser)
+                    yield parser.take_block()
+            p = line_end + 1
+    parser.end_sequence()
+    if parser.block.n_tokens:
+        _require_attributes(parser)
+        yield parser.take_block()
+
+
+cdef int _require_attributes(_Parser parser) except -1:
+    if not parser.saw_attribute:
+        raise parser.file.error(
+            1, "no attributes follow the labels; in a feature file, tabs separate the fields"
+        )
+    return 0
+
+
+def tokens_of(AttributeBlock block not None):
+    """The block's sequences as Python tokens: a list of names, or a dict if any value is not 1."""
+    cdef list names = block.names.to_list(), tokens = []
+    cdef const float* values = <float*>block.values.data
+    cdef const int64_t* starts = <int64_t*>block.token_starts.data
+    cdef int64_t t, entry
+    cdef dict valued
+    for t in range(block.n_tokens):
+        for entry in range(starts[t], starts[t + 1]):
+            if values[entry] != 1:
+                break
+        else:
+            tokens.append(names[starts[t]:starts[t + 1]])
+            continue
+        valued = {}
+        for entry in range(starts[t], starts[t + 1]):
+            valued[names[entry]] = valued.get(names[entry], 0.0) + values[entry]
+        tokens.append(valued)
+    starts = <int64_t*>block.starts.data
+    return [tokens[starts[t]:starts[t + 1]] for t in range(block.starts.size // 8 - 1)]

@@ -1,0 +1,135 @@
+"""Which columns of a table are the inputs and which is the label."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+from ..labels import Label
+from .corpus import Sentence
+
+Format = Literal["columns", "conllu"]
+Column = int | str
+
+CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+
+
+@dataclass(frozen=True)
+class ColumnLayout:
+    format: Format
+    separator: str  # a tab, or a space for runs of spaces
+    width: int
+    label: int | None
+    inputs: tuple[int, ...]
+    inputs_were_named: bool
+
+    @staticmethod
+    def choose(
+        format: Format,
+        separator: str,
+        width: int,
+        label: Column | None,
+        columns: Sequence[Column] | None,
+    ) -> ColumnLayout:
+        """Apply the user's `label` and `columns` options to a table of this shape."""
+        if label == "auto":
+            label = "upos" if format == "conllu" else -1
+        label_index = None if label is None else _index(label, format, width)
+        if columns is not None:
+            named = [columns] if isinstance(columns, int | str) else columns
+            inputs = tuple(_index(column, format, width) for column in named)
+        elif format == "conllu":
+            inputs = (CONLLU_FIELDS.index("form"),)
+        elif label_index == 0:
+            inputs = tuple(range(1, width))
+        else:
+            inputs = tuple(range(width if label_index is None else label_index))
+        if label_index in inputs:
+            raise ValueError(f"column {label_index} is both the label and an input")
+        if not inputs:
+            raise ValueError(
+                "there is no column besides the label; tabs or spaces separate columns "
+                "(commas do not), and a file without labels needs label=None"
+            )
+        return ColumnLayout(format, separator, width, label_index, inputs, columns is not None)
+
+    def inputs_like(self, trained: ColumnLayout | None) -> tuple[int, ...]:
+        """Where this table has the inputs of a model that was trained on `trained`."""
+        if trained is None or self.inputs_were_named or self.format != trained.format:
+            return self.inputs
+        if self.width >= trained.width:
+            return trained.inputs
+        if self.width == trained.width - 1 and trained.label is not None:
+            return tuple(column - (column > trained.label) for column in trained.inputs)
+        return self.inputs
+
+
+def _index(column: Column, format: Format, width: int) -> int:
+    if format == "conllu" and isinstance(column, str) and column.lower() in CONLLU_FIELDS:
+        return CONLLU_FIELDS.index(column.lower())
+    if not isinstance(column, Integral):
+        names = f" or one of {', '.join(CONLLU_FIELDS)}" if format == "conllu" else ""
+        raise ValueError(f"a column is an index from 0{names}, not {column!r}")
+    if not -width <= int(column) < width:
+        raise ValueError(f"there is no column {column}: rows have {width}, counted from 0")
+    return int(column) % width
+
+
+class TableSentence(Sentence):
+    """A sentence that keeps its whole rows, so that a model can pick the columns it was trained on.
+
+    `lines` numbers the rows within the file called `origin`.
+    """
+
+    __slots__ = ("layout", "lines", "origin", "rows")
+
+    def __init__(
+        self, rows: list[tuple[Any, ...]], layout: ColumnLayout, origin: str, lines: Sequence[int]
+    ) -> None:
+        label = layout.label
+        labels: list[Label] | None = None if label is None else [row[label] for row in rows]
+        super().__init__(rows, labels)
+        self.rows = rows
+        self.layout = layout
+        self.origin = origin
+        self.lines = lines
+
+    @property
+    def tokens(self) -> list[tuple[Any, ...]]:
+        return [self[index] for index in range(len(self.rows))]
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return self.tokens[index]
+        return tuple([self.rows[index][column] for column in self.layout.inputs])
+
+    @property
+    def place(self) -> str:
+        return f"{self.origin}, line {self.lines[0]}" if self.lines else self.origin
+
+
+def sentences_from_rows(
+    sentences: Iterable[Iterable[Sequence[Any]]], label: int | None, columns: Sequence[int] | None
+) -> Iterator[Sentence]:
+    layout = None
+    for index, sentence in enumerate(sentences):
+        rows = []
+        for position, row in enumerate(sentence):
+            if isinstance(row, str | bytes | dict):
+                raise TypeError(
+                    f"sequence {index}, token {position}: expected a row of columns, "
+                    f"not a {type(row).__name__}"
+                )
+            layout = layout or ColumnLayout.choose("columns", " ", len(row), label, columns)
+            if len(row) != layout.width:
+                raise ValueError(
+                    f"sequence {index}, token {position}: {len(row)} columns, "
+                    f"but the first row has {layout.width}"
+                )
+            rows.append(tuple(row))
+        if layout is None:
+            yield Sentence([], None if label is None else [])
+        else:
+            yield TableSentence(rows, layout, f"sequence {index}", ())

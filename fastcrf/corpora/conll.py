@@ -1,0 +1,90 @@
+"""CoNLL column files and CoNLL-U."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, tee
+from typing import Literal
+
+from ._rows import parse_rows, split, trim
+from .columns import CONLLU_FIELDS, Column, ColumnLayout, Format, TableSentence
+from .corpus import Corpus
+from .text import Source, TextFile, without_bom
+
+_CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
+
+
+def read_conll(
+    path: Source,
+    *,
+    label: Column | None = "auto",
+    columns: Sequence[Column] | None = None,
+    format: Format | Literal["auto"] = "auto",
+    separator: str | None = None,
+    encoding: str = "utf-8",
+) -> Corpus:
+    """A corpus over a file with one token a line and a blank line after each sentence.
+
+    `label` is a column index, a CoNLL-U field name, or None for a file without labels; "auto" is
+    the last column, or UPOS. `columns` are the inputs: by default those left of the label, and
+    for CoNLL-U only FORM. The first row tells the format and the separator unless they are given.
+    """
+    if format not in ("auto", "columns", "conllu"):
+        raise ValueError(f"format must be 'auto', 'columns' or 'conllu', not {format!r}")
+    if separator not in (None, " ", "\t"):
+        raise ValueError(f"separator must be a space or a tab, not {separator!r}")
+    file = TextFile(path, encoding)
+    reader = ColumnReader(file, label, columns, format, separator)
+    return Corpus(reader, rereadable=file.rereadable)
+
+
+@dataclass(frozen=True)
+class ColumnReader:
+    file: TextFile
+    label: Column | None
+    columns: Sequence[Column] | None
+    format: Format | Literal["auto"]
+    # A function gets the first row's line, and may answer None to leave the choice to it.
+    separator: str | Callable[[str], str | None] | None
+
+    def __iter__(self) -> Iterator[TableSentence]:
+        return self.parse(self.file.blocks())
+
+    def parse(self, blocks: Iterable[str]) -> Iterator[TableSentence]:
+        blocks, ahead = tee(without_bom(blocks))
+        first = _first_row(ahead)
+        del ahead  # or it would hold every block that the other iterator reads
+        if first is None:
+            return
+        layout = self._layout(*first)
+        for rows, lines in parse_rows(blocks, self.file, layout, first[0]):
+            yield TableSentence(rows, layout, self.file.name, lines)
+
+    def _layout(self, number: int, line: str) -> ColumnLayout:
+        separator = self.separator(line) if callable(self.separator) else self.separator
+        separator = separator or ("\t" if "\t" in line else " ")
+        fields = split(line, separator)
+        looks_like_conllu = bool(
+            separator == "\t" and len(fields) == len(CONLLU_FIELDS) and _CONLLU_ID.fullmatch(fields[0])
+        )
+        if self.format == "conllu" and not looks_like_conllu:
+            raise self.file.error(number, "CoNLL-U has ten tab-separated fields, the first an id")
+        format: Format = "conllu" if looks_like_conllu and self.format != "columns" else "columns"
+        try:
+            return ColumnLayout.choose(format, separator, len(fields), self.label, self.columns)
+        except ValueError as error:
+            raise self.file.error(number, str(error)) from None
+
+
+def _first_row(blocks: Iterable[str]) -> tuple[int, str] | None:
+    """The first line that is surely a row, with its number; failing that, a hashtag's."""
+    lines = chain.from_iterable(block.removesuffix("\n").split("\n") for block in blocks)
+    hashtag = None
+    for number, line in enumerate(map(trim, lines), 1):
+        if line and not line.startswith("#"):
+            return number, line
+        if line and not line.startswith("# "):
+            hashtag = hashtag or (number, line)
+    return hashtag

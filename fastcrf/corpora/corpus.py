@@ -1,0 +1,137 @@
+"""Sentences, and the re-iterable stream of them that every reader returns."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, Literal, overload
+
+from ..labels import Label
+
+Kind = Literal["columns", "attributes"]
+
+
+class Sentence(Sequence[Any]):
+    """A sequence of tokens, with its labels if it has any.
+
+    Tokens of kind "columns" are tuples of strings, for a template to read. Those of kind
+    "attributes" are lists of names or dicts. `weight` multiplies the sentence's loss in training.
+    """
+
+    __slots__ = ("_tokens", "kind", "labels", "weight")
+
+    def __init__(
+        self,
+        tokens: Sequence[Any],
+        labels: list[Label] | None = None,
+        kind: Kind = "columns",
+        weight: float = 1.0,
+    ) -> None:
+        self._tokens = tokens
+        self.labels = labels
+        self.kind = kind
+        self.weight = weight
+
+    @property
+    def tokens(self) -> Sequence[Any]:
+        return self._tokens
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return self.tokens[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.tokens)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sentence) and self._state() == other._state()
+
+    def __repr__(self) -> str:
+        return f"Sentence({self.tokens!r}, {self.labels!r}, {self.kind!r})"
+
+    def _state(self) -> tuple[object, ...]:
+        return self.tokens, self.labels, self.kind, self.weight
+
+
+class Corpus(Sequence[Sentence]):
+    """Sentences that are read afresh on each pass. Only indexing keeps any in memory."""
+
+    def __init__(self, sentences: Iterable[Sentence], *, rereadable: bool = True) -> None:
+        self.source = list(sentences) if isinstance(sentences, Iterator) else sentences
+        self._rereadable = rereadable
+        self._head: list[Sentence] = []
+        self._length: int | None = None
+
+    @staticmethod
+    def from_rows(
+        sentences: Iterable[Iterable[Sequence[Any]]],
+        *,
+        label: int | None = -1,
+        columns: Sequence[int] | None = None,
+    ) -> Corpus:
+        """A corpus from rows in memory, such as NLTK's `[[(word, pos, tag), ...], ...]`."""
+        from .columns import sentences_from_rows  # it builds on this module
+
+        return Corpus(sentences_from_rows(sentences, label, columns))
+
+    @property
+    def labels(self) -> list[list[Label]]:
+        """The labels of each sentence: the `y` to this corpus's `X`."""
+        return [gold_labels(sentence, index) for index, sentence in enumerate(self._held())]
+
+    def split(self, fraction: float = 0.8, *, seed: int | None = 0) -> tuple[Corpus, Corpus]:
+        """`fraction` of the sentences, and the rest. `seed=None` cuts without shuffling."""
+        if not 0 < fraction < 1:
+            raise ValueError(f"fraction must lie between 0 and 1, not {fraction!r}")
+        sentences = list(iter(self._held()))
+        if seed is not None:
+            random.Random(seed).shuffle(sentences)
+        cut = round(fraction * len(sentences))
+        return Corpus(sentences[:cut]), Corpus(sentences[cut:])
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return iter(self.source)
+
+    def __len__(self) -> int:
+        if self._length is None:
+            self._length = sum(1 for _ in self._held())
+        return self._length
+
+    @overload
+    def __getitem__(self, index: int) -> Sentence: ...
+    @overload
+    def __getitem__(self, index: slice) -> Corpus: ...
+    def __getitem__(self, index: int | slice) -> Sentence | Corpus:
+        if not isinstance(index, slice):
+            return self._first(index + 1 if index >= 0 else None)[index]
+        from_front = min(index.start or 0, index.stop or 0, index.step or 0) >= 0
+        return Corpus(self._first(index.stop if from_front else None)[index])
+
+    def _held(self) -> Iterable[Sentence]:
+        """The source, made safe to read again: a pipe is loaded into memory."""
+        if not self._rereadable:
+            self.source, self._rereadable = list(self.source), True
+        return self.source
+
+    def _first(self, count: int | None) -> list[Sentence]:
+        """At least the first `count` sentences, or all of them."""
+        source = self._held()
+        if isinstance(source, list):
+            return source
+        if count is None or count > len(self._head):
+            # Doubling keeps a loop over all indices linear, with no file left open between calls.
+            limit = None if count is None else max(count, 2 * len(self._head))
+            self._head = list(islice(source, limit))
+            if limit is None or len(self._head) < limit:
+                self.source = self._head
+        return self._head
+
+
+def gold_labels(sequence: object, index: int) -> list[Label]:
+    """The labels that a sequence carries itself."""
+    if not isinstance(sequence, Sentence) or sequence.labels is None:
+        raise ValueError(f"sequence {index} has no labels; pass y, or read a file that has them")
+    return sequence.labels

@@ -1,0 +1,1 @@
+"""Templates, dicts and lists to batches of attribute ids. Strings end here."""

@@ -1,0 +1,148 @@
+"""Dicts and lists of names to attributes, spelled as python-crfsuite spells them.
+
+    ["a", "b"]            a, b             {"k": 0.5}           k, with the value 0.5
+    {"k": "v"}            k:v              {"k": ["a", "b"]}    k:a, k:b
+    {"k": {"j": "v"}}     k:j:v
+"""
+
+cimport cython
+from cpython.dict cimport PyDict_Next
+from cpython.ref cimport PyObject
+
+from collections.abc import Iterable, Mapping, Set
+
+from .._strings cimport Strings, StringTable
+from ..corpora._attribute_block cimport AttributeBlock, is_usable
+
+cdef enum:
+    MAX_DEPTH = 32  # of dicts within dicts
+    PENDING_NAMES = 512  # few enough to stay in L1 until they are looked up
+
+
+@cython.final
+cdef class _Writer:
+    cdef AttributeBlock block
+    cdef Strings names
+    cdef bint keep_zeros
+
+    cdef inline int write(self, name) except -1:
+        if type(name) is str:
+            return self.names.write_str(name)
+        return self.write_unusual(name)
+
+    cdef int write_unusual(self, name) except -1:
+        if isinstance(name, str):
+            return self.names.write_str(name)
+        if isinstance(name, bytes):
+            return self.names.write(<bytes>name, len(name))
+        raise TypeError(f"an attribute's name must be a str, not {type(name).__name__}")
+
+    cdef inline int write_key(self, tuple parents, key) except -1:
+        for parent in parents:
+            self.write(parent)
+            self.names.write(":", 1)
+        return self.write(key)
+
+    cdef inline int add_text(self, tuple parents, key, text) except -1:
+        self.write_key(parents, key)
+        self.names.write(":", 1)
+        self.write(text)
+        return self.block.end_attribute(1)
+
+    cdef inline int add_number(self, tuple parents, key, double value) except -1:
+        if not is_usable(value):
+            raise ValueError(f"{value} is not a finite number within ±1e15")
+        if value != 0 or self.keep_zeros:
+            self.write_key(parents, key)
+            self.block.end_attribute(<float>value)
+        return 0
+
+    cdef int add_other(self, tuple parents, key, value) except -1:
+        if isinstance(value, (str, bytes)):
+            return self.add_text(parents, key, value)
+        if isinstance(value, (list, tuple, Set)):
+            for text in _in_order(value):
+                self.add_text(parents, key, text)
+            return 0
+        if isinstance(value, Mapping):
+            if len(parents) == MAX_DEPTH:
+                raise ValueError(f"dicts are nested more than {MAX_DEPTH} deep")
+            return self.add_dict(parents + (key,), value if isinstance(value, dict) else dict(value))
+        if not hasattr(value, "__float__") or getattr(value, "ndim", 0) or isinstance(value, complex):
+            raise TypeError(
+                f"a value must be a str, a number, a list of str or a dict, not {type(value).__name__}"
+            )
+        return self.add_number(parents, key, float(value))
+
+    cdef int add_dict(self, tuple parents, items) except -1:
+        cdef Py_ssize_t position = 0
+        cdef PyObject* borrowed_key
+        cdef PyObject* borrowed_value
+        key = None
+        try:
+            while PyDict_Next(items, &position, &borrowed_key, &borrowed_value):
+                key, value = <object>borrowed_key, <object>borrowed_value
+                if type(value) is str:
+                    self.add_text(parents, key, value)
+                elif type(value) is bool:
+                    self.add_number(parents, key, value is True)
+                elif type(value) is float or type(value) is int:
+                    self.add_number(parents, key, value)
+                else:
+                    self.add_other(parents, key, value)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise _at(f"key {key!r}", error) from None
+        return 0
+
+    cdef int add_token(self, token) except -1:
+        if isinstance(token, dict):
+            self.add_dict((), token)
+        elif type(token) is not list and isinstance(token, Mapping):
+            self.add_dict((), dict(token))
+        else:
+            for name in token if type(token) is list else _names_in(token):
+                self.write(name)
+                self.block.end_attribute(1)
+        return self.block.end_token()
+
+
+cdef _in_order(names):
+    """A set's order changes from run to run, and the ids, and so the model's bits, would follow."""
+    return sorted(names, key=repr) if isinstance(names, Set) else names
+
+
+cdef _names_in(token):
+    if isinstance(token, (str, bytes)) or not isinstance(token, Iterable):
+        raise TypeError(
+            "an attribute model reads a token as a dict or a list of names, "
+            f"not as a bare {type(token).__name__}"
+        )
+    return _in_order(token)
+
+
+cdef _at(str place, error):
+    """The error again, with where it happened."""
+    problem = str(error)
+    kind = TypeError if isinstance(error, TypeError) else ValueError
+    return kind(f"{place}{', ' if problem.startswith('key ') else ': '}{problem}")
+
+
+def encode_attributes(list sequences not None, Py_ssize_t first, StringTable table not None, bint grow):
+    """The fields of a `Batch`. `first` is the index of the first sequence, for errors."""
+    cdef _Writer writer = _Writer.__new__(_Writer)
+    cdef AttributeBlock block = AttributeBlock.__new__(AttributeBlock)
+    cdef Py_ssize_t index = 0, position = 0
+    writer.block = block
+    writer.names = block.names
+    # A pair that is only seen with the value 0 still gets a weight, as in CRFsuite.
+    writer.keep_zeros = grow
+    try:
+        for index, sequence in enumerate(sequences):
+            for position, token in enumerate(sequence):
+                writer.add_token(token)
+                if block.names.count >= PENDING_NAMES:
+                    block.number(table, grow)
+            block.end_sequence()
+    except (TypeError, ValueError) as error:
+        raise _at(f"sequence {first + index}, token {position}", error) from None
+    return block.to_arrays(table, grow)

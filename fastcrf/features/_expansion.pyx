@@ -1,0 +1,294 @@
+"""Expand a template over a block of sequences, building few strings.
+
+Each column is numbered once, and each transform runs once for each distinct word. A line of the
+template is then spelled out and looked up once for each distinct tuple of those numbers.
+Sequences lie end to end with `reach` cells of padding around each, which hold the numbers of
+`_B-1`, `_B+1` and so on, so that reading at an offset needs no test.
+"""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+from collections.abc import Mapping, Set
+
+import numpy as np
+
+from .._buffer cimport Buffer, push
+from .._strings cimport Strings, StringTable
+
+cdef enum:
+    MEMO_CELLS_PER_TOKEN = 16  # past this, clearing a memo costs more than it saves
+    MAX_MACROS = 32  # in one line
+
+MACRO_LIMIT = MAX_MACROS
+
+
+cdef inline int32_t* _ints(Buffer buffer, int64_t count) except NULL nogil:
+    buffer.size = 0
+    return <int32_t*>buffer.extend(sizeof(int32_t) * count)
+
+
+@cython.final
+cdef class _Numbered:
+    """A string for each item, as a number into the distinct strings."""
+
+    cdef Strings distinct
+    cdef Buffer numbers
+
+    def __cinit__(self, Strings items):
+        cdef StringTable table = StringTable.__new__(StringTable)
+        self.numbers = Buffer.__new__(Buffer)
+        with nogil:
+            table.resolve(items, _ints(self.numbers, items.count), True)
+        self.distinct = table.strings
+
+
+cdef struct Macro:
+    const int32_t* cells  # moved by the macro's offset
+    void* values  # Strings
+
+
+cdef struct Line:
+    void* literals  # Strings
+    Py_ssize_t n_macros
+    Macro macros[MAX_MACROS]
+
+
+@cython.final
+cdef class Expander:
+    """A template's lines, ready to run. It holds no state between calls.
+
+    A field is (column, transforms). A line is its literal texts, with an (offset, field index)
+    macro between each two.
+    """
+
+    cdef list fields
+    cdef list lines
+    cdef list columns
+    cdef Strings outside  # _B-reach ... _B-1, _B+1 ... _B+reach
+    cdef int reach
+
+    def __cinit__(self, list fields, list lines):
+        self.fields = fields
+        self.columns = sorted({column for column, _ in fields})
+        self.reach = max([abs(offset) for _, macros in lines for offset, _ in macros], default=0)
+        self.outside = _pack([f"_B{k:+d}" for k in range(-self.reach, self.reach + 1) if k])
+        self.lines = []
+        for texts, macros in lines:
+            if not len(texts) - 1 == len(macros) <= MAX_MACROS:
+                raise ValueError("a line needs a text around each of its macros")
+            self.lines.append((_pack(texts), macros))
+
+    def expand(
+        self, list sequences not None, list inputs not None, Py_ssize_t first,
+        StringTable table not None, bint grow,
+    ):
+        """The sequences' starts, and a (tokens, lines) array of attribute ids.
+
+        `inputs` gives for each sequence the place in a row of each of the template's columns, or
+        None if they are the same. `first` is the index of the first sequence, for errors.
+        """
+        cdef Buffer starts = Buffer.__new__(Buffer), positions = Buffer.__new__(Buffer)
+        cdef int64_t n_tokens = 0, position = 0, length, i
+        push(starts, n_tokens)
+        for sequence in sequences:
+            length = len(sequence)
+            for i in range(length):
+                push(positions, position + self.reach + i)
+            position += length + 2 * self.reach if length else 0
+            n_tokens += length
+            push(starts, n_tokens)
+        ids = np.empty((n_tokens, len(self.lines)), np.int32)
+        if ids.size:
+            self._fill(ids, self._read_fields(sequences, inputs, first, starts), positions, table, grow)
+        return starts.to_array(np.int64), ids
+
+    cdef list _read_fields(self, list sequences, list inputs, Py_ssize_t first, Buffer starts):
+        """For each field: its values, and the number of the value in each padded cell."""
+        cdef dict words = {}, texts = {}
+        cdef list fields = []
+        cdef _Numbered numbered
+        for column in self.columns:
+            words[column] = _Numbered(_read_column(sequences, inputs, column, first))
+        for column, transforms in self.fields:
+            numbered = words[column]
+            if transforms:
+                values = _Numbered(_pack(_transformed(texts, column, transforms, numbered.distinct)))
+                fields.append(self._pad(starts, numbered, values))
+            else:
+                fields.append(self._pad(starts, numbered, None))
+        return fields
+
+    cdef tuple _pad(self, Buffer sequence_starts, _Numbered words, _Numbered transformed):
+        cdef Strings values = Strings.__new__(Strings)
+        cdef Strings inside = words.distinct if transformed is None else transformed.distinct
+        cdef const int32_t* word_of = <int32_t*>words.numbers.data
+        cdef const int32_t* value_of = NULL if transformed is None else <int32_t*>transformed.numbers.data
+        cdef const int64_t* starts = <int64_t*>sequence_starts.data
+        cdef int64_t n_sequences = sequence_starts.size // sizeof(int64_t) - 1, s, token
+        cdef Buffer cells = Buffer.__new__(Buffer)
+        cdef int32_t* cell
+        cdef int32_t k, reach = self.reach
+        if words.numbers.size != <int64_t>sizeof(int32_t) * starts[n_sequences]:
+            raise ValueError("a sequence has more or fewer tokens than its len()")
+        values.extend(self.outside)
+        values.extend(inside)
+        for s in range(n_sequences):
+            if starts[s] == starts[s + 1]:
+                continue
+            cell = <int32_t*>cells.extend(sizeof(int32_t) * (starts[s + 1] - starts[s] + 2 * reach))
+            for k in range(reach):
+                cell[k] = k
+            cell += reach
+            for token in range(starts[s], starts[s + 1]):
+                cell[0] = 2 * reach + (word_of[token] if value_of == NULL else value_of[word_of[token]])
+                cell += 1
+            for k in range(reach):
+                cell[k] = reach + k
+        return values, cells
+
+    cdef int _fill(
+        self, int32_t[:, ::1] ids, list fields, Buffer positions, StringTable table, bint grow
+    ) except -1:
+        cdef Buffer line_memory = Buffer.__new__(Buffer)
+        cdef _Speller speller = _Speller.__new__(_Speller)
+        cdef Py_ssize_t n_lines = len(self.lines), i, offset
+        cdef Line* lines = <Line*>line_memory.extend(sizeof(Line) * n_lines)
+        cdef Macro* macro
+        cdef Buffer cells
+        for i in range(n_lines):
+            literals, macros = self.lines[i]
+            lines[i].literals = <void*>literals
+            lines[i].n_macros = len(macros)
+            macro = lines[i].macros
+            for offset, field in macros:
+                values, cells = fields[field]
+                macro[0] = Macro(<int32_t*>cells.data + offset, <void*>values)
+                macro += 1
+        with nogil:
+            for i in range(n_lines):
+                speller.spell(&lines[i], <int64_t*>positions.data, ids.shape[0])
+                speller.look_up(table, grow, &ids[0, i], ids.shape[0], n_lines)
+        return 0
+
+
+@cython.final
+cdef class _Speller:
+    """Turns one line at a time into attribute ids, reusing its buffers."""
+
+    cdef Strings keys
+    cdef Buffer key_of_token, id_of_key, memo
+
+    def __cinit__(self):
+        self.keys = Strings.__new__(Strings)
+        self.key_of_token = Buffer.__new__(Buffer)
+        self.id_of_key = Buffer.__new__(Buffer)
+        self.memo = Buffer.__new__(Buffer)
+
+    cdef int spell(self, const Line* line, const int64_t* positions, int64_t n_tokens) except -1 nogil:
+        cdef int32_t* key_of_token = _ints(self.key_of_token, n_tokens)
+        cdef int64_t sizes[MAX_MACROS]
+        cdef int64_t token, code
+        cdef int32_t* memo = NULL
+        cdef double n_codes = 1
+        cdef Py_ssize_t m
+        self.keys.clear()
+        for m in range(line.n_macros):
+            sizes[m] = (<Strings>line.macros[m].values).count
+            n_codes *= sizes[m]
+        if n_codes <= MEMO_CELLS_PER_TOKEN * n_tokens:
+            memo = _ints(self.memo, <int64_t>n_codes)
+            memset(memo, 0xff, self.memo.size)
+        for token in range(n_tokens):
+            if memo == NULL:
+                key_of_token[token] = self._add_key(line, positions[token])
+                continue
+            code = 0
+            for m in range(line.n_macros):
+                code = code * sizes[m] + line.macros[m].cells[positions[token]]
+            if memo[code] < 0:
+                memo[code] = self._add_key(line, positions[token])
+            key_of_token[token] = memo[code]
+        return 0
+
+    cdef inline int32_t _add_key(self, const Line* line, int64_t position) except -1 nogil:
+        cdef Py_ssize_t m
+        self.keys.write_from(<Strings>line.literals, 0)
+        for m in range(line.n_macros):
+            self.keys.write_from(<Strings>line.macros[m].values, line.macros[m].cells[position])
+            self.keys.write_from(<Strings>line.literals, m + 1)
+        self.keys.finish()
+        return <int32_t>self.keys.count - 1
+
+    cdef int look_up(
+        self, StringTable table, bint grow, int32_t* out, int64_t n_tokens, int64_t step
+    ) except -1 nogil:
+        cdef int32_t* id_of_key = _ints(self.id_of_key, self.keys.count)
+        cdef const int32_t* key_of_token = <int32_t*>self.key_of_token.data
+        cdef int64_t token
+        table.resolve(self.keys, id_of_key, grow)
+        for token in range(n_tokens):
+            out[token * step] = id_of_key[key_of_token[token]]
+        return 0
+
+
+cdef Strings _pack(texts):
+    cdef Strings strings = Strings.__new__(Strings)
+    for text in texts:
+        strings.write_str(text)
+        strings.finish()
+    return strings
+
+
+cdef list _transformed(dict done, column, tuple transforms, Strings words):
+    """The words after the transforms. Fields that start alike share the work through `done`."""
+    cdef list texts = done.get((column, transforms))
+    if texts is None:
+        if transforms:
+            last = len(transforms) - 1
+            texts = transforms[last](_transformed(done, column, transforms[:last], words))
+        else:
+            texts = words.to_list()
+        done[column, transforms] = texts
+    return texts
+
+
+cdef Strings _read_column(list sequences, list inputs, Py_ssize_t column, Py_ssize_t first):
+    cdef Strings cells = Strings.__new__(Strings)
+    cdef Py_ssize_t index = 0, position = 0, place
+    try:
+        for index, sequence in enumerate(sequences):
+            place = column if inputs[index] is None else inputs[index][column]
+            for position, token in enumerate(sequence):
+                if type(token) is tuple and 0 <= place < len(<tuple>token):
+                    cell = (<tuple>token)[place]
+                else:
+                    cell = _cell(token, place)
+                if not isinstance(cell, str):
+                    raise TypeError(f"column {place} must be a str, not {type(cell).__name__}")
+                cells.write_str(cell)
+                cells.finish()
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"sequence {first + index}, token {position}: {error}") from None
+    return cells
+
+
+cdef _cell(token, Py_ssize_t place):
+    if isinstance(token, str):
+        if place == 0:
+            return token
+        token = (token,)
+    elif type(token) is not list and (
+        isinstance(token, (Mapping, Set, bytes)) or not hasattr(token, "__len__")
+    ):
+        raise TypeError(
+            "a template model reads a token as a str or a row of columns, "
+            f"not as a {type(token).__name__}"
+        )
+    if place >= len(token):
+        raise ValueError(
+            f"the template reads column {place} (counting from 0), but the token has {len(token)}"
+        )
+    return token[place]

@@ -1,0 +1,27 @@
+"""The one form that every kind of input takes before it meets a kernel."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Batch(NamedTuple):
+    """Sequences of tokens of attributes, as compressed sparse rows."""
+
+    starts: NDArray[np.int64]  # each sequence's first token, then the number of tokens
+    token_starts: NDArray[np.int64]  # each token's first entry, then the number of entries
+    attributes: NDArray[np.int32]  # by entry; -1 for an attribute that the model lacks
+    values: NDArray[np.float32] | None  # by entry; None when all are 1
+
+    @staticmethod
+    def from_table(starts: NDArray[np.int64], ids: NDArray[np.int32]) -> Batch:
+        """From a row of ids for each token."""
+        n_tokens, width = ids.shape
+        return Batch(starts, np.arange(n_tokens + 1, dtype=np.int64) * width, ids.ravel(), None)
+
+    @property
+    def n_tokens(self) -> int:
+        return len(self.token_starts) - 1

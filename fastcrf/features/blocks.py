@@ -1,0 +1,93 @@
+"""Whatever the user passes as X and y, cut into blocks of a few thousand tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from typing import Any
+
+from ..corpora._attribute_block import AttributeBlock
+from ..corpora.corpus import Corpus, Sentence, gold_labels
+from ..corpora.sparse import SparseReader
+from ..labels import Label, as_list
+
+Sequences = Iterable[Iterable[Any]]
+LabelSequences = Iterable[Iterable[Label]]
+
+
+@dataclass
+class Block:
+    first: int  # the index in X of the first sequence
+    sequences: list[Sequence[Any]] | AttributeBlock
+    lengths: list[int]
+    labels: list[list[Label]] | None = None
+    weights: list[float] | None = None
+
+
+def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
+    if isinstance(X, Corpus) and isinstance(X.source, SparseReader):
+        first = 0
+        for attributes, labels, weights in X.source.blocks():
+            yield Block(first, attributes, list(map(len, labels)), labels, weights)
+            first += len(labels)
+        return
+    if isinstance(X, str | bytes | PathLike | Mapping) or not isinstance(X, Iterable):
+        raise TypeError(
+            f"X must be a corpus or a list of sequences, not a {type(X).__name__}; "
+            "read_conll and read_features read files"
+        )
+    first, size = 0, 0
+    sequences: list[Sequence[Any]] = []
+    lengths: list[int] = []
+    for sequence in X:
+        if not isinstance(sequence, list):
+            sequence = _as_sequence(sequence, first + len(sequences))
+        sequences.append(sequence)
+        lengths.append(len(sequence))
+        size += lengths[-1] + 1
+        if size >= n_tokens:
+            yield Block(first, sequences, lengths)
+            first, size, sequences, lengths = first + len(sequences), 0, [], []
+    if sequences:
+        yield Block(first, sequences, lengths)
+
+
+def read_labelled_blocks(X: Sequences, y: LabelSequences | None, n_tokens: int) -> Iterator[Block]:
+    """Blocks with labels from `y`, or else from the sentences themselves, and with weights."""
+    given = None if y is None else enumerate(y)
+    n_sequences = 0
+    for block in read_blocks(X, n_tokens):
+        n_sequences += len(block.lengths)
+        if given is not None:
+            block.labels = [as_list(row, "y", i) for i, row in islice(given, len(block.lengths))]
+        if isinstance(block.sequences, list):
+            block.weights = [getattr(sequence, "weight", 1.0) for sequence in block.sequences]
+            if given is None:
+                block.labels = [gold_labels(s, i) for i, s in enumerate(block.sequences, block.first)]
+        _check_lengths(block)
+        yield block
+    if given is not None and next(given, None) is not None:
+        raise ValueError(f"X has {n_sequences} sequences, but y has more")
+
+
+def _as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
+    if isinstance(sequence, Sentence):
+        return sequence
+    if isinstance(sequence, str | bytes | Mapping | Set) or not isinstance(sequence, Iterable):
+        raise TypeError(
+            f"sequence {index} is a {type(sequence).__name__}, not a list of tokens; "
+            "pass a list of sequences, as in [['two', 'words']], or call predict_single "
+            "with one list of tokens"
+        )
+    return list(sequence)
+
+
+def _check_lengths(block: Block) -> None:
+    labels = block.labels or []
+    if len(labels) < len(block.lengths):
+        raise ValueError(f"y has {block.first + len(labels)} sequences, but X has more")
+    for index, (length, row) in enumerate(zip(block.lengths, labels, strict=True), block.first):
+        if length != len(row):
+            raise ValueError(f"sequence {index} has {length} tokens but {len(row)} labels")

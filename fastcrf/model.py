@@ -1,0 +1,145 @@
+"""A trained model: labels, features and weights. It is immutable, so threads can share it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import Plan
+from ._strings import Strings, StringTable
+from .features.batch import Batch
+from .features.blocks import Block, LabelSequences, Sequences, read_blocks, read_labelled_blocks
+from .features.encoders import Encoder, TemplateEncoder
+from .labels import Label, LabelIds
+from .parallel import Workers
+from .schemes import allowed_pairs
+from .support import Support
+
+Result = TypeVar("Result")
+
+BLOCK_TOKENS = 1 << 13
+BLOCK_CELLS = 1 << 30  # tokens x labels^2 in one kernel call, so that Ctrl-C is heard
+
+
+class Inference(NamedTuple):
+    """How to run a model."""
+
+    constrained: bool  # keep to the model's scheme, if it has one
+    log_space: bool
+    n_jobs: int | None
+
+
+class Model:
+    def __init__(
+        self,
+        labels: Sequence[Label],
+        scheme: str | None,
+        encoder: Encoder,
+        attributes: Strings,
+        support: Support,
+        weights: NDArray[np.float32],
+    ) -> None:
+        self.labels = tuple(labels)
+        self.scheme = scheme
+        self.encoder = encoder
+        self.support = support
+        self.weights = weights
+        self.attributes = StringTable(attributes)
+        self._layout = layout = support.layout()
+        if (len(self.labels), len(self.attributes), len(weights)) != (
+            layout.n_labels, layout.n_attributes, layout.n_weights,
+        ) or len(set(self.labels)) != len(self.labels):  # fmt: skip
+            raise ValueError("the labels, attributes and weights do not belong together")
+        self._label_set = frozenset(self.labels)
+        self._block_tokens = min(BLOCK_TOKENS, BLOCK_CELLS // layout.stride**2 + 1)
+        self._table = layout.new_table()
+        layout.fill(self._table, weights, 0, len(weights))
+        self._constrained_chain = (
+            layout.constrained_chain(self._table, allowed_pairs(labels, scheme)) if scheme else None
+        )
+
+    def decode(self, X: Sequences, how: Inference) -> Iterator[list[Label]]:
+        """The best labels of each sequence."""
+        return self._run(read_blocks(X, self._block_tokens), self._decode_block, how)
+
+    def decode_with_gold(
+        self, X: Sequences, y: LabelSequences | None, how: Inference
+    ) -> Iterator[tuple[list[Label], list[Label]]]:
+        """The gold and the best labels of each sequence, from one pass over the input."""
+
+        def work(block: Block, how: Inference) -> list[tuple[list[Label], list[Label]]]:
+            self._check_columns(block, as_gold=y is None)
+            return list(zip(block.labels or [], self._decode_block(block, how), strict=True))
+
+        return self._run(read_labelled_blocks(X, y, self._block_tokens), work, how)
+
+    def marginals(self, X: Sequences, how: Inference) -> Iterator[NDArray[np.float32]]:
+        """A (length, labels) array for each sequence."""
+
+        def work(block: Block, how: Inference) -> list[NDArray[np.float32]]:
+            batch = self._encode(block)
+            flat = Plan(self._layout, batch).marginals(self._table, self._chain(how), how.log_space)
+            return [flat[start:stop] for start, stop in pairwise(batch.starts.tolist())]
+
+        return self._run(read_blocks(X, self._block_tokens), work, how)
+
+    def log_likelihoods(
+        self, X: Sequences, y: LabelSequences | None, how: Inference
+    ) -> Iterator[float]:
+        """log p(y | x) without constraints; -inf where y has a label that the model lacks."""
+
+        def work(block: Block, how: Inference) -> list[float]:
+            self._check_columns(block, as_gold=y is None)
+            gold, starts = LabelIds(self.labels).flatten(block.labels or [], "y", block.first)
+            gold = gold.astype(np.int32)
+            unknown = np.flatnonzero(gold >= len(self.labels))
+            gold[unknown] = 0
+            plan = Plan(self._layout, self._encode(block), gold)
+            values = plan.log_likelihoods(self._table, how.log_space)
+            values[np.searchsorted(starts, unknown, side="right") - 1] = -np.inf
+            return list(values)
+
+        return self._run(read_labelled_blocks(X, y, self._block_tokens), work, how)
+
+    def transition_features(self) -> dict[tuple[Label, Label], float]:
+        pairs = np.argwhere(self.support.transitions).tolist()
+        weights = self.weights[: len(pairs)].tolist()
+        return {
+            (self.labels[i], self.labels[j]): weight
+            for (i, j), weight in zip(pairs, weights, strict=True)
+        }
+
+    def state_features(self) -> dict[tuple[str, Label], float]:
+        names = np.array(self.attributes.strings.to_list(), object).repeat(self.support.sizes)
+        labels = np.array(self.labels, object)[self.support.labels]
+        weights = self.weights[self.support.n_transitions :].tolist()
+        return dict(zip(zip(names, labels, strict=True), weights, strict=True))
+
+    def _run(
+        self,
+        blocks: Iterator[Block],
+        work: Callable[[Block, Inference], list[Result]],
+        how: Inference,
+    ) -> Iterator[Result]:
+        with Workers(how.n_jobs) as workers:
+            for results in workers.stream(lambda block: work(block, how), blocks):
+                yield from results
+
+    def _decode_block(self, block: Block, how: Inference) -> list[list[Label]]:
+        plan = Plan(self._layout, self._encode(block))
+        return plan.decode(self._table, self._chain(how), how.log_space, self.labels)
+
+    def _encode(self, block: Block) -> Batch:
+        self._check_columns(block, as_gold=False)
+        return self.encoder.encode(block, self.attributes, grow=False)
+
+    def _check_columns(self, block: Block, *, as_gold: bool) -> None:
+        if isinstance(self.encoder, TemplateEncoder):
+            self.encoder.check_no_labels_read(block, self._label_set, as_gold=as_gold)
+
+    def _chain(self, how: Inference) -> NDArray[np.float32] | None:
+        return self._constrained_chain if how.constrained else None

@@ -1,0 +1,148 @@
+"""The model file: a NumPy .npz archive with a JSON header. docs/model-file.md is its manual."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._strings import Strings
+from .corpora.columns import ColumnLayout
+from .features.encoders import AttributeEncoder, Encoder, TemplateEncoder
+from .features.template import Template
+from .labels import Integers
+from .model import Model
+from .support import Support
+
+FORMAT = "fastcrf"
+VERSION = 1
+MAX_WEIGHT = 1e15  # times the largest value, this still fits float32
+
+Notes = dict[str, Any]  # JSON that the file carries for the layers above
+
+
+class _NewerFormatError(ValueError):
+    pass
+
+
+def write_model(stream: IO[bytes], model: Model, notes: Notes) -> None:
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "labels": model.labels,
+        "scheme": model.scheme,
+        "encoder": _describe(model.encoder),
+        "notes": notes,
+    }
+    names, name_lengths = model.attributes.strings.to_arrays()
+    np.savez(
+        stream,
+        header=np.frombuffer(json.dumps(header, default=np.generic.item).encode(), np.uint8),
+        names=names,
+        name_lengths=_narrow(name_lengths),
+        transitions=model.support.transitions,
+        sizes=_narrow(model.support.sizes),
+        labels=_narrow(model.support.labels),
+        weights=model.weights,
+    )
+
+
+def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
+    import zipfile  # slow to import
+
+    with damage_reported(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
+
+        def read(member: str) -> NDArray[Any]:
+            # Reading a member whole is what makes zipfile verify its checksum.
+            array: NDArray[Any] = np.load(io.BytesIO(archive.read(f"{member}.npy")))
+            return array
+
+        header = json.loads(read("header").tobytes())
+        if header["format"] != FORMAT:
+            raise ValueError("it has another program's header")
+        if header["version"] > VERSION:
+            raise _NewerFormatError(
+                f"{name} has format version {header['version']}, and this fastcrf reads up to "
+                f"{VERSION}; upgrade fastcrf"
+            )
+        weights = read("weights")
+        if not np.all(np.abs(weights) <= MAX_WEIGHT):
+            raise ValueError("a weight is not a finite number")
+        model = Model(
+            header["labels"],
+            header["scheme"],
+            _encoder(header["encoder"]),
+            Strings.from_arrays(read("names"), read("name_lengths").astype(np.int64)),
+            Support.from_sizes(read("transitions"), read("sizes"), read("labels")),
+            weights,
+        )
+        return model, header["notes"]
+
+
+@contextmanager
+def damage_reported(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _NewerFormatError:
+        raise
+    except Exception as error:  # zip, JSON and NumPy each fail in several ways of their own
+        raise ValueError(f"{name} is not a fastcrf model, or is damaged: {error}") from error
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A stream whose content takes the place of `path` only once it is whole."""
+    target = os.path.realpath(path)
+    if os.path.exists(target) and not os.path.isfile(target):  # a device or a pipe, or an error
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    temporary = f"{target}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(temporary, "xb") as stream:
+            with suppress(FileNotFoundError):
+                os.chmod(temporary, os.stat(target).st_mode)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        if error.filename == temporary:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+    finally:
+        with suppress(OSError):
+            os.remove(temporary)
+
+
+def _narrow(counts: Integers) -> Integers:
+    return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
+
+
+def _describe(encoder: Encoder) -> dict[str, Any]:
+    if isinstance(encoder, AttributeEncoder):
+        return {"kind": "attributes"}
+    template = encoder.template
+    return {
+        "kind": "template",
+        "template": template.text,
+        "word_lists": {name: sorted(words) for name, words in template.word_lists.items()},
+        "layout": encoder.layout and asdict(encoder.layout),
+    }
+
+
+def _encoder(description: dict[str, Any]) -> Encoder:
+    if description["kind"] == "attributes":
+        return AttributeEncoder()
+    layout = description["layout"]
+    return TemplateEncoder(
+        Template(description["template"], description["word_lists"]),
+        layout and ColumnLayout(**{**layout, "inputs": tuple(layout["inputs"])}),
+    )

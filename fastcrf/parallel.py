@@ -1,0 +1,86 @@
+"""Threads over kernels that release the GIL. A pool lives for one call, so forking is safe."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+Span = tuple[int, int]
+
+SPAN_ALIGNMENT = 16  # floats in a cache line
+MIN_SPAN = 1 << 15  # a shorter pass over a vector ends before a thread has woken
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None is every usable core, up to OMP_NUM_THREADS; -1 is every core, -2 all but one."""
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = cores or 1
+    if n_jobs is not None:
+        return max(1, cores + 1 + n_jobs)
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(limit)) if limit.isdecimal() and int(limit) else cores
+
+
+class Workers:
+    """Threads that start when first needed."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self._n_jobs = n_jobs
+        self.stopping = False  # long work polls this, so that an error or Ctrl-C ends it soon
+        self._pool: ThreadPoolExecutor | None = None
+
+    @cached_property
+    def count(self) -> int:
+        return thread_count(self._n_jobs)
+
+    def __enter__(self) -> Workers:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stopping = True
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def run(self, work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+        """Work on the parts at once; there should be about as many as threads."""
+        futures = [self._submit(work, part) for part in parts[1:]]
+        return [work(parts[0]), *(future.result() for future in futures)]
+
+    def stream(self, work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+        """Results in order, while the caller's thread draws the parts, a few ahead."""
+        parts = iter(parts)
+        head = list(islice(parts, 2))
+        if len(head) < 2 or self.count == 1:
+            yield from map(work, chain(head, parts))
+            return
+        pending: deque[Future[Result]] = deque()
+        for part in chain(head, parts):
+            pending.append(self._submit(work, part))
+            if len(pending) > 2 * self.count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def spans(self, size: int) -> list[Span]:
+        """Cut a vector into a piece for each thread that is worth waking."""
+        n = max(1, min(self.count, size // MIN_SPAN))
+        cuts = [size * i // n // SPAN_ALIGNMENT * SPAN_ALIGNMENT for i in range(n)]
+        return list(zip(cuts, [*cuts[1:], size], strict=True))
+
+    def _submit(self, work: Callable[[Part], Result], part: Part) -> Future[Result]:
+        if self._pool is None:
+            from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+            self._pool = ThreadPoolExecutor(self.count, "fastcrf")
+        return self._pool.submit(work, part)

@@ -1,0 +1,61 @@
+"""Which weights a model has, and which attributes get a dense row in its table."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import LANES, Layout
+from .labels import Integers
+
+DENSE_BYTES = 1 << 21  # for rows that are mostly padding; more than this misses the cache
+
+
+class Support(NamedTuple):
+    """A weight vector holds the transitions that exist, row by row, then each attribute's weights.
+
+    Attribute a has one for each of `labels[starts[a]:starts[a + 1]]`.
+    """
+
+    transitions: NDArray[np.bool_]  # (labels, labels)
+    starts: NDArray[np.int64]
+    labels: NDArray[np.int32]
+
+    @property
+    def n_transitions(self) -> int:
+        return int(np.count_nonzero(self.transitions))
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        """The number of weights of each attribute."""
+        return np.diff(self.starts)
+
+    @staticmethod
+    def from_sizes(transitions: NDArray[np.bool_], sizes: Integers, labels: Integers) -> Support:
+        starts = np.zeros(len(sizes) + 1, np.int64)
+        np.cumsum(sizes, out=starts[1:])
+        return Support(transitions, starts, labels.astype(np.int32, copy=False))
+
+    def with_pairs(self, kept: NDArray[np.bool_]) -> Support:
+        """With only the attribute-label pairs that are marked."""
+        n_kept = np.zeros(len(kept) + 1, np.int64)
+        np.cumsum(kept, out=n_kept[1:])
+        return Support(self.transitions, n_kept[self.starts], self.labels[kept])
+
+    def layout(self, frequencies: Integers | None = None) -> Layout:
+        """Place the weights in a table. Without `frequencies`, many labels count as frequent."""
+        sizes = self.sizes
+        frequencies = sizes if frequencies is None else frequencies
+        n_vectors = -(-len(self.transitions) // LANES)
+        dense = 2 * sizes >= n_vectors * LANES
+        # A packed weight costs about as much as one vector of a row.
+        candidates = np.flatnonzero(~dense & (sizes >= n_vectors))
+        savings = frequencies[candidates] * (sizes[candidates] - n_vectors + 1)
+        room = DENSE_BYTES // (4 * n_vectors * LANES)
+        dense[candidates[np.argsort(-savings, kind="stable")[:room]]] = True
+        tiers = np.frexp(frequencies.astype(np.float32))[1].astype(np.uint8)  # log2
+        return Layout(
+            self.transitions.view(np.uint8), self.starts, self.labels, dense.view(np.uint8), tiers
+        )

@@ -1,0 +1,1 @@
+"""From labelled input to a model."""

@@ -1,0 +1,106 @@
+"""Passes over the shards that find out which weights the data calls for."""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+from .._kernels.simd cimport prefetch
+
+cdef enum:
+    AHEAD = 24  # entries between a prefetch and its use
+
+
+cdef inline uint64_t _scramble(uint64_t x) noexcept nogil:
+    x = (x ^ (x >> 32)) * 0xD6E8FEB86659FD93ULL
+    x = (x ^ (x >> 32)) * 0xD6E8FEB86659FD93ULL
+    return x ^ (x >> 32)
+
+
+cdef class _Shard:
+    cdef const int64_t[::1] token_starts
+    cdef const int32_t[::1] attributes
+    cdef const float[::1] values
+    cdef const int32_t[::1] labels
+
+    def __cinit__(self, shard):
+        self.token_starts = shard.batch.token_starts
+        self.attributes = shard.batch.attributes
+        self.values = shard.batch.values
+        self.labels = shard.labels
+
+
+def tally(shards, int64_t n_attributes, int n_labels):
+    """For each attribute: its count, its signature, and a bit for each label seen with it.
+
+    The signature is a sum of hashes of (token, value), so attributes that occur alike share one.
+    """
+    table = np.zeros((n_attributes, 2 + (n_labels + 63) // 64), np.uint64)
+    cdef uint64_t[:, ::1] rows = table
+    cdef uint64_t* row
+    cdef uint64_t serial = 0, token_hash, signature
+    cdef uint32_t value_bits
+    cdef int64_t token, entry, last
+    cdef int32_t label
+    cdef _Shard shard
+    for shard in map(_Shard, shards):
+        last = shard.attributes.shape[0] - 1
+        with nogil:
+            for token in range(shard.labels.shape[0]):
+                serial += 1
+                signature = token_hash = _scramble(serial)
+                label = shard.labels[token]
+                for entry in range(shard.token_starts[token], shard.token_starts[token + 1]):
+                    prefetch(&rows[shard.attributes[min(entry + AHEAD, last)], 0])
+                    if shard.values is not None:
+                        memcpy(&value_bits, &shard.values[entry], sizeof(float))
+                        # Shards without values must agree with these on the value 1.
+                        signature = token_hash
+                        if shard.values[entry] != 1:
+                            signature = _scramble(token_hash + value_bits + 1)
+                    row = &rows[shard.attributes[entry], 0]
+                    row[0] += 1
+                    row[1] += signature
+                    row[2 + (label >> 6)] |= <uint64_t>1 << (label & 63)
+    return table[:, 0].astype(np.int64), table[:, 1].copy(), table[:, 2:].copy()
+
+
+def unpack_labels(const uint64_t[:, ::1] bits):
+    """The number of set bits in each row, and all their positions."""
+    cdef int64_t[::1] sizes = np.zeros(bits.shape[0], np.int64)
+    cdef int64_t a, word, n = 0
+    cdef uint64_t rest
+    cdef int bit
+    for a in range(bits.shape[0]):
+        for word in range(bits.shape[1]):
+            rest = bits[a, word]
+            while rest:
+                sizes[a] += 1
+                rest &= rest - 1
+    cdef int32_t[::1] labels = np.empty(np.sum(sizes), np.int32)
+    for a in range(bits.shape[0]):
+        for word in range(bits.shape[1]):
+            rest, bit = bits[a, word], 0
+            while rest:
+                if rest & 1:
+                    labels[n] = <int32_t>(64 * word + bit)
+                    n += 1
+                rest >>= 1
+                bit += 1
+    return np.asarray(sizes), np.asarray(labels)
+
+
+def count_pairs(shards, const int64_t[::1] starts, const int32_t[::1] labels):
+    """How often each attribute occurs with each of its sorted `labels`, which list all that it does."""
+    cdef int64_t[::1] counts = np.zeros(labels.shape[0], np.int64)
+    cdef int64_t token, entry, pair
+    cdef _Shard shard
+    for shard in map(_Shard, shards):
+        with nogil:
+            for token in range(shard.labels.shape[0]):
+                for entry in range(shard.token_starts[token], shard.token_starts[token + 1]):
+                    pair = starts[shard.attributes[entry]]
+                    while labels[pair] != shard.labels[token]:
+                        pair += 1
+                    counts[pair] += 1
+    return np.asarray(counts)

@@ -1,0 +1,134 @@
+"""Preconditioned L-BFGS for f(w) + sum of l2 w^2 + c1 |w|, f >= 0; with c1 > 0 it is OWL-QN.
+
+The two-loop recursion runs on dot products, so that the vectors are read in a few fused passes
+that threads share (_kernels/search.pxd).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import Search
+from ..parallel import Span, Workers
+
+Vector = NDArray[np.float32]
+
+MEMORY = 6
+REFRESH = 10  # iterations between estimates of the curvature
+SCALING_POWER = 0.5
+MIN_CURVATURE = 0.05
+SUFFICIENT_DECREASE = 1e-4
+MAX_TRIALS = 30
+RESOLUTION = 1e-7  # relative changes of the objective below this are float32 noise
+
+
+class Function(Protocol):
+    size: int
+
+    def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None) -> float:
+        """The value. Add the gradient and, if asked, the Hessian's diagonal in place."""
+
+
+class Lbfgs:
+    """Starts at zero. Each `step` lowers `value`, or says why it cannot."""
+
+    def __init__(self, function: Function, c1: float, l2: Vector | float, workers: Workers) -> None:
+        self._function = function
+        self._workers = workers
+        self._search = search = Search(function.size, MEMORY, c1)
+        search.l2[: function.size] = l2
+        self._spans = workers.spans(search.size)
+        self._curvature = np.zeros(search.size, np.float32)
+        self._products = np.zeros((0, 0))  # s_i . y_j, for i <= j
+        self._slopes = np.zeros(0)  # s_i . g
+        self._gamma = 1.0
+        self.n_steps = 0
+        self.n_evaluations = 0
+        self.value = self._evaluate(with_curvature=True)
+        self._accept(with_curvature=True)
+
+    @property
+    def weights(self) -> Vector:
+        return self._search.point[: self._function.size].copy()
+
+    def step(self) -> str | None:
+        """None after a step; else "converged" or "line search failed", with nothing changed."""
+        while True:
+            self._aim()
+            outcome = self._line_search()
+            if outcome is None or self._search.n_pairs == 0:
+                return outcome
+            self._keep_pairs(0)  # they may have misled it
+
+    def _aim(self) -> None:
+        products, n = self._products, self._search.n_pairs
+        a = np.zeros(n)
+        for i in reversed(range(n)):
+            a[i] = (self._slopes[i] - products[i, i + 1 :] @ a[i + 1 :]) / products[i, i]
+        sums = self._pass(partial(self._search.bend, a))
+        b = np.zeros(n + 1)
+        b[0] = self._gamma
+        for i in range(n):
+            beta = (self._gamma * sums[i] + products[:i, i] @ b[1 : 1 + i]) / products[i, i]
+            b[1 + i] = a[i] - beta
+        self._workers.run(partial(self._search.aim, b), self._spans)
+
+    def _line_search(self) -> str | None:
+        refresh = (self.n_steps + 1) % REFRESH == 0
+        noise = RESOLUTION * max(abs(self.value), 1.0)
+        length = 1.0
+        for _ in range(MAX_TRIALS):
+            slope, penalty = self._pass(partial(self._search.advance, length))
+            promised = -slope
+            if not promised <= self.value + noise:  # more than there is to gain: far too long
+                length *= 0.9 * self.value / promised if math.isfinite(promised) else 1e-6
+                continue
+            value = self._evaluate(with_curvature=refresh) + penalty
+            gain = self.value - value
+            if gain > 0 and gain >= SUFFICIENT_DECREASE * promised:
+                self.value = value
+                self.n_steps += 1
+                self._accept(with_curvature=refresh)
+                return None
+            if abs(promised) <= noise:
+                return "converged" if abs(gain) <= 100 * noise else "line search failed"
+            # The minimum of the parabola through what is known, within bounds.
+            fraction = promised / (2 * (promised - gain)) if promised > max(gain, 0) else 0.5
+            length *= min(max(fraction, 0.1), 0.5) if math.isfinite(gain) else 0.1
+        return "line search failed"
+
+    def _evaluate(self, *, with_curvature: bool) -> float:
+        search = self._search
+        curvature = np.multiply(search.l2, 2, out=self._curvature) if with_curvature else None
+        self.n_evaluations += 1
+        return self._function(search.trial_point, search.trial_gradient, curvature)
+
+    def _accept(self, *, with_curvature: bool) -> None:
+        search = self._search
+        if with_curvature:
+            search.scaling[:] = np.maximum(self._curvature, MIN_CURVATURE) ** -SCALING_POWER
+        search.accept_trial()
+        sums = self._pass(search.absorb)
+        n = search.n_pairs
+        older = self._products[len(self._products) - n + 1 :, len(self._products) - n + 1 :]
+        self._products = np.zeros((n, n))
+        self._products[:-1, :-1] = older
+        self._products[:, -1], self._slopes = sums[1::2], sums[2::2]
+        if self._products[-1, -1] > 0 and sums[0] > 0:
+            self._gamma = self._products[-1, -1] / sums[0]
+        else:
+            self._keep_pairs(n - 1)
+
+    def _keep_pairs(self, count: int) -> None:
+        self._search.keep_oldest_pairs(count)
+        self._products = self._products[:count, :count]
+
+    def _pass(self, kernel: Callable[[Span], NDArray[np.float64]]) -> NDArray[np.float64]:
+        first, *others = self._workers.run(kernel, self._spans)
+        return sum(others, first)

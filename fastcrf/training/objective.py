@@ -1,0 +1,94 @@
+"""The negative log-likelihood of a dataset and its derivatives, summed over threads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import BUNDLE_SIZE, Layout, Plan, zeros
+from ..parallel import Span, Workers
+
+Vector = NDArray[np.float32]
+
+# Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST).
+SCORING_COST = 64
+THREAD_WORK = 1 << 22  # less than this, about 0.2 ms, is not worth waking a thread for
+PIECE_WORK = 1 << 30  # the most in one kernel call, so that Ctrl-C is heard
+ROUND_TOKENS = 1 << 20  # the most that a thread sums in its table before that is drained
+
+
+class Piece(NamedTuple):
+    plan: Plan
+    first: int
+    last: int
+
+
+class Likelihood:
+    """Each thread has fixed pieces and a table of its own, so results repeat bit for bit."""
+
+    def __init__(self, layout: Layout, plans: list[Plan], workers: Workers, log_space: bool) -> None:
+        self.size = layout.n_weights
+        self._layout = layout
+        self._workers = workers
+        self._log_space = log_space
+        self._rounds = _share_out(plans, layout.stride, workers.count)
+        self._spans = workers.spans(self.size)
+        self._table = layout.new_table()
+        self._gradients = zeros(len(self._rounds[0]), layout.n_slots)
+        self._curvatures = zeros(len(self._rounds[0]), layout.n_slots)
+
+    def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
+        """The loss. Its gradient and an estimate of its Hessian's diagonal are added in place."""
+        layout, workers = self._layout, self._workers
+
+        def differentiate(share: tuple[int, list[Piece]]) -> float:
+            thread, pieces = share
+            gradients = self._gradients[thread]
+            curvatures = None if curvature is None else self._curvatures[thread]
+            return sum(
+                plan.differentiate(first, last, self._table, gradients, curvatures, self._log_space)
+                for plan, first, last in pieces
+                if not workers.stopping
+            )
+
+        def drain(span: Span) -> None:
+            layout.drain(self._gradients, gradient, *span)
+            if curvature is not None:
+                layout.drain(self._curvatures, curvature, *span)
+
+        workers.run(lambda span: layout.fill(self._table, weights, *span), self._spans)
+        loss = 0.0
+        for shares in self._rounds:
+            loss += sum(workers.run(differentiate, list(enumerate(shares))))
+            workers.run(drain, self._spans)
+        return loss
+
+
+def _share_out(plans: list[Plan], stride: int, max_threads: int) -> list[list[list[Piece]]]:
+    """For each round, for each thread, its pieces: runs of bundles, with equal tokens in all."""
+    token_work = stride * (stride + SCORING_COST)
+    starts = [plan.starts for plan in plans]
+    n_tokens = sum(int(offsets[-1]) for offsets in starts)
+    n_threads = max(1, min(max_threads, n_tokens * token_work // THREAD_WORK))
+    n_shares = n_threads * -(-n_tokens // (n_threads * ROUND_TOKENS))
+    piece_tokens = PIECE_WORK // token_work + 1
+
+    shares: list[list[Piece]] = [[] for _ in range(n_shares)]
+    done = 0
+    for plan, offsets in zip(plans, starts, strict=True):
+        bundles = offsets[:-1:BUNDLE_SIZE]
+        share_of = (done + bundles) * n_shares // n_tokens
+        for first, last in _runs(share_of + bundles // piece_tokens):
+            piece = Piece(plan, first * BUNDLE_SIZE, min(last * BUNDLE_SIZE, plan.n_sequences))
+            shares[share_of[first]].append(piece)
+        done += int(offsets[-1])
+    return [shares[start : start + n_threads] for start in range(0, n_shares, n_threads)]
+
+
+def _runs(rising: NDArray[np.int64]) -> Iterator[Span]:
+    """The spans in which the value stays the same."""
+    firsts = np.flatnonzero(np.diff(rising, prepend=-1)).tolist()
+    return zip(firsts, [*firsts[1:], len(rising)], strict=True)

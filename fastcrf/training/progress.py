@@ -1,0 +1,33 @@
+"""A progress bar for people, and none for pipes."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(
+    verbose: bool | None, unit: str, total: int | None
+) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with the objective after each step."""
+    if not (_is_watched() if verbose is None else verbose):
+        yield lambda objective: None
+        return
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # without ipywidgets, a notebook gets a text bar
+        from tqdm.auto import tqdm
+
+    with tqdm(desc="training", total=total, unit=f" {unit}") as bar:
+
+        def advance(objective: float) -> None:
+            bar.set_postfix_str(f"objective {objective:,.2f}", refresh=False)
+            bar.update()
+
+        yield advance
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

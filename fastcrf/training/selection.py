@@ -1,0 +1,67 @@
+"""Choose the weights that a model will have, and the fewer that training needs to find."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..support import Support
+from ._census import count_pairs, tally, unpack_labels
+from .dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Attributes that occur at the same tokens with the same values are twins.
+
+    Twins have equal optimal weights, so k of them train as one weight w, with c2 / k and the same
+    c1, and then each gets w / k. Most attributes occur once, so this spares many weights.
+    """
+
+    support: Support  # of the model
+    trained: Support  # the same, but only the first of each set of twins has weights
+    first_twin: NDArray[np.intp]  # by attribute
+    n_twins: NDArray[np.intp]  # by attribute: the size of the set that it is the first of
+    frequencies: NDArray[np.int64]  # by attribute
+
+    @cached_property
+    def copies(self) -> NDArray[np.float32]:
+        """k for each trained weight."""
+        counts = self.n_twins.astype(np.float32).repeat(self.trained.sizes)
+        return np.concatenate([np.ones(self.trained.n_transitions, np.float32), counts])
+
+    def model_weights(self, trained: NDArray[np.float32]) -> NDArray[np.float32]:
+        n = self.support.n_transitions
+        shifts = self.trained.starts[self.first_twin] - self.support.starts[:-1]
+        sources = shifts.repeat(self.support.sizes) + np.arange(n, n + len(self.support.labels))
+        return np.concatenate([trained[:n], (trained / self.copies)[sources]])
+
+
+def select_weights(
+    dataset: Dataset, transitions: NDArray[np.bool_], *, all_pairs: bool, min_freq: float
+) -> Selection:
+    n_labels = len(dataset.labels)
+    frequencies, signatures, seen = tally(dataset.shards, len(dataset.attributes), n_labels)
+    if all_pairs:
+        kept = frequencies >= max(min_freq, 1)
+        labels = np.tile(np.arange(n_labels, dtype=np.int32), np.count_nonzero(kept))
+        support = Support.from_sizes(transitions, kept * n_labels, labels)
+    else:
+        support = Support.from_sizes(transitions, *unpack_labels(seen))
+        if min_freq > 1:
+            counts = count_pairs(dataset.shards, support.starts, support.labels)
+            support = support.with_pairs(counts >= min_freq)
+
+    first_twin = _first_equal(signatures)
+    n_twins = np.bincount(first_twin, minlength=len(first_twin))
+    trained = support.with_pairs((n_twins > 0).repeat(support.sizes))
+    return Selection(support, trained, first_twin, n_twins, frequencies)
+
+
+def _first_equal(values: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """For each value, the index of the first that equals it."""
+    _, firsts, groups = np.unique(values, return_index=True, return_inverse=True)
+    return firsts[groups]

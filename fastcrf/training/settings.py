@@ -1,0 +1,83 @@
+"""The parameters of a CRF, checked before any work is done."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from ..features.template import Template
+
+ALGORITHMS = ("lbfgs", "sgd")
+MAX_PENALTY = 1e15
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`CRF` documents each field. A default here is what a model file that lacks the field means."""
+
+    algorithm: str
+    c1: float
+    c2: float
+    max_iterations: int | None
+    tol: float
+    min_freq: float
+    all_possible_states: bool
+    all_possible_transitions: bool
+    template: Template | None
+    constraints: str | None
+    log_space: bool
+    random_state: int | None
+    n_jobs: int | None = None
+    verbose: bool | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            check(name, value)
+
+
+def check(name: str, value: object) -> None:
+    is_valid, expected = _RULES[name]
+    if not is_valid(value):
+        raise ValueError(f"{name} must be {expected}, not {value!r}")
+
+
+def _is_amount(value: object) -> bool:
+    return isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= MAX_PENALTY
+
+
+def _is_integer_from(lowest: float, value: object) -> bool:
+    return value is None or (isinstance(value, Integral) and int(value) >= lowest)
+
+
+def _is_switch(value: object) -> bool:
+    return isinstance(value, int | np.bool_)
+
+
+_AMOUNT = _is_amount, "a number from 0 to 1e15"
+_SWITCH = _is_switch, "True or False"
+_RULES: dict[str, tuple[Callable[[object], bool], str]] = {
+    "algorithm": (lambda value: value in ALGORITHMS, " or ".join(map(repr, ALGORITHMS))),
+    "c1": _AMOUNT,
+    "c2": _AMOUNT,
+    "max_iterations": (lambda value: _is_integer_from(1, value), "None or an integer from 1"),
+    "tol": _AMOUNT,
+    "min_freq": _AMOUNT,
+    "all_possible_states": _SWITCH,
+    "all_possible_transitions": _SWITCH,
+    "template": (
+        lambda value: value is None or isinstance(value, Template),
+        "None, Template(text) or Template.from_file(path)",
+    ),
+    "constraints": (lambda value: value in ("auto", None), "'auto' or None"),
+    "log_space": _SWITCH,
+    "n_jobs": (
+        lambda value: _is_integer_from(-math.inf, value) and value != 0,
+        "None or an integer other than 0",
+    ),
+    "random_state": (lambda value: _is_integer_from(0, value), "None or an integer from 0"),
+    "verbose": (lambda value: value is None or _is_switch(value), "None, True or False"),
+}
