@@ -2,12 +2,14 @@
 
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 import fastcrf
 from benchmarks.corpora import Corpus, write_rows
@@ -15,6 +17,10 @@ from benchmarks.measure import Cost, cost_of_call, cost_of_command, in_fresh_pro
 from benchmarks.pure_python import PureCRF, to_tokens
 from benchmarks.tools import FastCRF, Labels, PurePython, Tool
 from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS, Workload
+from fastcrf.parallel import Workers
+from fastcrf.training.dataset import read_dataset
+from fastcrf.training.settings import Settings
+from fastcrf.training.trainer import Problem
 
 
 class Run(NamedTuple):
@@ -108,6 +114,7 @@ class Gradient:
 
     def measure(self, run: Run) -> Result:
         X, y = WORKLOADS[self.workload].load("train", run.limit(self.sentences))
+        objective: AbstractContextManager[Callable[[], object]]
         if isinstance(self.tool, FastCRF):
             objective = _fastcrf_objective(X, y, self.tool.n_jobs)
         else:
@@ -146,11 +153,16 @@ class TrainCommand:
         return Result("fastcrf train, all cores", cost, score=score)
 
 
+@contextmanager
 def _fastcrf_objective(
     X: list[list[Any]], y: Labels, n_jobs: int
-) -> AbstractContextManager[Callable[[], object]]:
+) -> Iterator[Callable[[], object]]:
     """The only use of fastcrf's internals."""
-    return fastcrf.training.objective_for(X, y, n_jobs=n_jobs)
+    with Workers(n_jobs) as workers:
+        settings = Settings(**fastcrf.CRF().get_params())
+        problem = Problem(read_dataset(X, y, None), settings, workers)
+        weights = np.random.default_rng(0).normal(0, 0.3, problem.layout.n_weights)
+        yield partial(problem.likelihood, weights.astype(np.float32), np.zeros(len(weights), "f4"))
 
 
 def _feature_file(workload: Workload, limit: int | None, scratch: Path) -> Path:

@@ -37,7 +37,8 @@ cdef class ScoreLattice:
 
     cdef _padded(self, scores):
         _require(np.all(np.less(scores, np.inf)), "scores must be finite or -inf")
-        padded = np.full((*np.shape(scores)[:np.ndim(scores) - 1], self.lattice.stride), -np.inf, np.float32)
+        *rows, _ = np.shape(scores)
+        padded = np.full((*rows, self.lattice.stride), -np.inf, np.float32)
         padded[..., :self.lattice.n_labels] = scores
         return padded
 

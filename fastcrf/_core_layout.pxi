@@ -94,7 +94,9 @@ cdef class Layout:
         _require(table is not None and table.shape[0] == self.n_slots, "a table of another layout")
         return <float*>&table[0]
 
-    def fill(self, float[::1] table, const float[::1] weights not None, int64_t first, int64_t last):
+    def fill(
+        self, float[::1] table, const float[::1] weights not None, int64_t first, int64_t last
+    ):
         """Copy weights first..last into their slots."""
         cdef float* slots = self.checked(table)
         cdef int64_t k
@@ -103,7 +105,9 @@ cdef class Layout:
             for k in range(first, last):
                 slots[self.slots[k]] = weights[k]
 
-    def drain(self, float[:, ::1] tables not None, float[::1] sums not None, int64_t first, int64_t last):
+    def drain(
+        self, float[:, ::1] tables not None, float[::1] sums not None, int64_t first, int64_t last
+    ):
         """Add weights first..last of every table to `sums`, and zero their slots."""
         cdef Py_ssize_t i
         cdef int64_t k

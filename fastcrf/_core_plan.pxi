@@ -24,9 +24,9 @@ cdef class Plan:
         cdef const int32_t[::1] attributes = batch.attributes
         cdef const float[::1] values = batch.values
         cdef int64_t n_tokens = token_starts.shape[0] - 1, s
-        _require(_are_offsets(starts, n_tokens), "the sequences' starts are out of order")
-        _require(_are_offsets(token_starts, attributes.shape[0]), "the tokens' starts are out of order")
-        _require(values is None or values.shape[0] == attributes.shape[0], "one value an entry is due")
+        _require(_are_offsets(starts, n_tokens), "sequence starts are out of order")
+        _require(_are_offsets(token_starts, attributes.shape[0]), "token starts are out of order")
+        _require(values is None or values.shape[0] == attributes.shape[0], "values are missing")
         self.layout = layout
         self.arena = _Arena.__new__(_Arena)
         self.n_batch_sequences = starts.shape[0] - 1
@@ -135,12 +135,12 @@ cdef class Plan:
                 path.append(names[best[self.plan.origins[s] + t]])
         return paths
 
-    cdef int _infer(self, Task task, bint log_space, double* likelihoods, float* marginals) except -1:
+    cdef int _infer(self, Task task, bint log_space, double* scores, float* marginals) except -1:
         cdef Lattice lattice
         cdef _Arena _arena = self._open(&lattice, 0, log_space)
         cdef int status
         with _Flushed(), nogil:
-            status = kernels.infer(&lattice, &task, likelihoods, marginals)
+            status = kernels.infer(&lattice, &task, scores, marginals)
         return _raise_for(status)
 
     def marginals(self, table, chain, bint log_space):
@@ -166,7 +166,7 @@ cdef class Plan:
         self, int64_t first, int64_t last, table, float[::1] gradient, float[::1] curvature,
         bint log_space,
     ):
-        """The loss of sequences first..last; adds to the tables `gradient` and, if given, `curvature`."""
+        """The loss of sequences first..last. Adds to the tables `gradient` and `curvature`."""
         _require(self.labels != NULL, "the plan has no gold labels")
         _require(0 <= first <= last <= self.n_sequences, "no such sequences")
         cdef Task task = self._task(self.layout.checked(table), first, last)
@@ -185,30 +185,30 @@ cdef class Plan:
 
 def learn(
     Layout layout not None, list plans not None, const int64_t[:, ::1] visits not None,
-    float[::1] table, float[:, ::1] state not None, float rate, float l1, float l2, bint log_space,
+    float[::1] table, float[::1] gradient, float[::1] memory not None,
+    float l1, float l2, bint log_space,
 ):
-    """Take an online step for each visit, a (plan, sequence) pair, and return the summed loss.
+    """Take an online step for each visit, a (plan, first, last) run, and return the summed loss.
 
-    `state` holds the learner's other tables: gradient, copies, dual and root_squares.
+    `memory` is four tables, interleaved a vector at a time (_kernels/online.pxd).
     """
-    _require(state.shape[0] == 4 and state.shape[1] == layout.n_slots, "a state of another layout")
-    _require(visits.shape[1] == 2, "a visit is a plan and a sequence")
+    _require(memory.shape[0] == 4 * layout.n_slots, "a memory of another layout")
+    _require(visits.shape[1] == 3, "a visit is a plan and a run of its sequences")
     cdef types.Learner learner = types.Learner(
-        layout.checked(table), &state[0, 0], &state[1, 0], &state[2, 0], &state[3, 0],
-        1 / rate, l1, l2,
+        layout.checked(table), layout.checked(gradient), &memory[0], l1, l2
     )
     cdef _Arena task_memory = _Arena()
     cdef Task* tasks = <Task*>task_memory.take(visits.shape[0], sizeof(Task))
-    cdef int64_t longest = 0, i, s
+    cdef int64_t longest = 0, i, first, last
     cdef Plan plan
     for i in range(visits.shape[0]):
         _require(0 <= visits[i, 0] < len(plans), "no such plan")
         plan = <Plan?>plans[visits[i, 0]]
-        s = visits[i, 1]
+        first, last = visits[i, 1], visits[i, 2]
         _require(plan.layout is layout and plan.labels != NULL, "the plan is not for this training")
-        _require(0 <= s < plan.n_sequences, "no such sequence")
-        tasks[i] = plan._task(learner.table, s, s + 1)
-        longest = max(longest, plan.plan.starts[s + 1] - plan.plan.starts[s])
+        _require(0 <= first < last <= plan.n_sequences, "no such sequences")
+        tasks[i] = plan._task(learner.table, first, last)
+        longest = max(longest, plan.plan.starts[last] - plan.plan.starts[first])
     cdef Lattice lattice
     cdef _Arena arena = _open_lattice(&lattice, layout.n_labels, longest, log_space)
     cdef double loss = 0

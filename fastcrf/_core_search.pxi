@@ -40,7 +40,7 @@ cdef class Search:
         self.search.n_pairs = max(0, min(count, self.search.n_pairs))
 
     def accept_trial(self):
-        """Move to the trial point and open a pair for `absorb`, in place of the oldest if need be."""
+        """Move to the trial point and open a pair for `absorb`, if need be the oldest."""
         cdef types.Search* search = &self.search
         cdef int k
         self.point, self.trial_point = self.trial_point, self.point

@@ -109,7 +109,7 @@ cdef inline bint _equal(const char* a, const char* b, int64_t length) noexcept n
 
 @cython.final
 cdef class StringTable:
-    """Numbers distinct strings in the order that they come. Threads may share one that is not growing."""
+    """Numbers distinct strings as they come. Threads may share a table that is not growing."""
 
     def __cinit__(self, Strings strings=None):
         cdef Buffer ids
@@ -124,13 +124,6 @@ cdef class StringTable:
 
     def __len__(self):
         return self.strings.count
-
-    def ids(self, Strings keys not None, bint grow):
-        """Each key's number. A new key is added if `grow`, and otherwise gets -1."""
-        cdef Buffer ids = Buffer()
-        with nogil:
-            self.resolve(keys, <int32_t*>ids.extend(sizeof(int32_t) * keys.count), grow)
-        return ids.to_array(np.int32)
 
     cdef int resolve(self, Strings keys, int32_t* ids, bint grow) except -1 nogil:
         cdef uint32_t hashes[RUN]

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
-from itertools import tee
 from typing import IO, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .evaluation import Report, evaluate
+from .evaluation import Report, evaluate_pairs
 from .features.blocks import LabelSequences, Sequences
 from .features.template import Template
+from .files import replacing
 from .labels import Label
 from .model import Inference, Model
-from .model_file import replacing
 from .training.dataset import read_dataset
 from .training.fit import Fit, Iteration
 from .training.settings import Settings, check
@@ -104,7 +103,11 @@ class CRF:
 
     def predict(self, X: Sequences) -> list[list[Label]]:
         """The most probable labels of each sequence."""
-        return list(self.model_.decode(X, self._inference()))
+        return list(self.predict_stream(X))
+
+    def predict_stream(self, X: Sequences) -> Iterator[list[Label]]:
+        """`predict`, reading only a little ahead of what it has yielded."""
+        return self.model_.decode(X, self._inference())
 
     def predict_single(self, tokens: Iterable[Any]) -> list[Label]:
         """The most probable labels of one sequence."""
@@ -118,17 +121,22 @@ class CRF:
         """log p(labels | tokens) for each sequence, without constraints."""
         return np.fromiter(self.model_.log_likelihoods(X, y, self._inference()), np.float64)
 
+    def gold_and_predicted(
+        self, X: Sequences, y: LabelSequences | None = None
+    ) -> Iterator[tuple[list[Label], list[Label]]]:
+        """Both labellings of each sequence, from one pass over the input."""
+        return self.model_.decode_with_gold(X, y, self._inference())
+
     def evaluate(self, X: Sequences, y: LabelSequences | None = None) -> Report:
         """Score the predictions against the gold labels."""
-        left, right = tee(self.model_.decode_with_gold(X, y, self._inference()))
-        return evaluate((gold for gold, _ in left), (predicted for _, predicted in right))
+        return evaluate_pairs(self.gold_and_predicted(X, y))
 
     def score(self, X: Sequences, y: LabelSequences | None = None) -> float:
         """Token accuracy."""
         return self.evaluate(X, y).accuracy
 
     def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
-        """Write the model to a binary stream or a path. An old file stays until the new is whole."""
+        """Write to a path or a binary stream. An old file stays until the new one is whole."""
         fit = self._fitted()
         if isinstance(path, str | os.PathLike):
             with replacing(path) as stream:

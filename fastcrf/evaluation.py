@@ -93,6 +93,12 @@ def evaluate(y_true: Iterable[Iterable[Label]], y_pred: Iterable[Iterable[Label]
     )
 
 
+def evaluate_pairs(pairs: Iterable[tuple[Iterable[Label], Iterable[Label]]]) -> Report:
+    """`evaluate` for a stream of (gold, predicted)."""
+    held = list(pairs)
+    return evaluate((gold for gold, _ in held), (predicted for _, predicted in held))
+
+
 def _check_lengths(gold: Integers, predicted: Integers) -> None:
     if len(gold) != len(predicted):
         raise ValueError(

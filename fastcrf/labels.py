@@ -28,7 +28,7 @@ class LabelIds:
     def flatten(
         self, sequences: Iterable[Iterable[Label]], argument: str, first: int = 0
     ) -> tuple[Integers, Integers]:
-        """Flat ids, and each sequence's offset. Errors call the first sequence `argument[first]`."""
+        """Flat ids, and each sequence's offset. Errors call the first one `argument[first]`."""
         rows = [as_list(row, argument, index) for index, row in enumerate(sequences, first)]
         try:
             flat = self._look_up(rows)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import io
 import json
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import IO, Any
 
@@ -94,32 +93,6 @@ def damage_reported(name: str) -> Iterator[None]:
         raise
     except Exception as error:  # zip, JSON and NumPy each fail in several ways of their own
         raise ValueError(f"{name} is not a fastcrf model, or is damaged: {error}") from error
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A stream whose content takes the place of `path` only once it is whole."""
-    target = os.path.realpath(path)
-    if os.path.exists(target) and not os.path.isfile(target):  # a device or a pipe, or an error
-        with open(path, "wb") as stream:
-            yield stream
-        return
-    temporary = f"{target}.{os.urandom(4).hex()}.tmp"
-    try:
-        with open(temporary, "xb") as stream:
-            with suppress(FileNotFoundError):
-                os.chmod(temporary, os.stat(target).st_mode)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(temporary, target)
-    except OSError as error:
-        if error.filename == temporary:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        raise
-    finally:
-        with suppress(OSError):
-            os.remove(temporary)
 
 
 def _narrow(counts: Integers) -> Integers:

@@ -158,7 +158,8 @@ cdef inline void _backward(Lattice* lattice, float* leaks, int width) noexcept n
                 token = lattice.starts[s] + t
                 latest[s] = _absorb(
                     row_of(lattice, b, token), row_of(lattice, w, token),
-                    row_of(lattice, lattice.forward, token), lattice.scales[token], latest[s], width,
+                    row_of(lattice, lattice.forward, token),
+                    lattice.scales[token], latest[s], width,
                 )
                 leaks[s] += latest[s]
         if t > 0:

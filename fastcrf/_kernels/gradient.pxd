@@ -5,8 +5,8 @@
     curvature = sum over tokens of value^2 * p (1 - p)
 
 The curvature is the Hessian's diagonal as if tokens were independent; for a transition, it is the
-mean of both ends wherever it is gold. Subtracting the gold label token by token, not at the end, keeps
-the float32 sums small and so precise.
+mean of both ends wherever it is gold. Subtracting the gold label token by token, not at the end,
+keeps the float32 sums small and so precise.
 """
 
 from libc.stdint cimport int32_t, int64_t

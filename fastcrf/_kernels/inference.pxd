@@ -1,4 +1,4 @@
-"""Run a plan's sequences through scoring and the lattice, a bundle at a time, while it is in cache."""
+"""Take a plan's sequences through scoring and the lattice a bundle at a time, within the cache."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t

@@ -105,6 +105,7 @@ cdef void _step_back(Walk* walk, int64_t t, double weight) noexcept nogil:
     cdef int n = lattice.n_labels, stride = lattice.stride, i, j
     cdef const float* edge = scores_into(lattice, t)
     cdef const float* nodes = lattice.nodes + (walk.first_token + t) * stride
+    cdef const double* alpha = walk.alpha + (t - 1) * n
     cdef double marginal
     for j in range(n):
         walk.ahead[j] = nodes[j] + walk.beta[j] - walk.norms[t]
@@ -114,7 +115,7 @@ cdef void _step_back(Walk* walk, int64_t t, double weight) noexcept nogil:
         walk.beta[i] = _combine(walk.terms, n, False)
         if lattice.pair_counts != NULL:
             for j in range(stride):
-                marginal = weight * _exp(walk.alpha[(t - 1) * n + i] + walk.terms[j]) if j < n else 0
+                marginal = weight * _exp(alpha[i] + walk.terms[j]) if j < n else 0
                 lattice.pair_counts[i * stride + j] += marginal
                 lattice.step[i * stride + j] = <float>marginal
     if lattice.pair_counts != NULL and lattice.edges != NULL:

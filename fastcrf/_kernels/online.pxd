@@ -3,39 +3,56 @@
 The rule is follow-the-regularised-leader with AdaGrad's rates (McMahan 2011). For each weight,
 
     root' = sqrt(root^2 + g^2)
-    dual += g - (root' - root) / rate * w
-    w     = -shrink(dual, l1) / (root' / rate + 2 l2)
+    dual += g - (root' - root) * stiffness * w
+    w     = -shrink(dual, l1) / (root' * stiffness + 2 l2)
 
-where l1 and l2 are the penalties summed over the epochs so far. The weight is a closed form of its
-state, so slots that a step does not touch need no catching up, and L1 gives exact zeros.
+where stiffness is 1 / rate, and l1 and l2 are the penalties summed over the epochs so far. The
+weight is a closed form of its memory, so slots that a step does not touch need no catching up, and
+L1 gives exact zeros.
 """
 
 from libc.stdint cimport int64_t
 
 from .gradient cimport differentiate
 from .lattice cimport width_of
-from .simd cimport LANES, first_lane, shrink, splat, sum_lanes, vabs, vec, vmax, vsqrt
+from .simd cimport LANES, first_lane, prefetch, shrink, splat, sum_lanes, vabs, vec, vmax, vsqrt
 from .types cimport OK, Lattice, Learner, Plan, Task
+
+cdef enum:
+    AHEAD = 16  # entries; at most LOOK_AHEAD
+
+
+cdef struct Memory:
+    # Side by side, because an update of a rare weight costs what its cache misses do.
+    vec copies  # how many equal weights a slot is the sum of; 0 in the gaps of a row
+    vec stiffness
+    vec root
+    vec dual
 
 
 cdef inline void _update(const Learner* learner, int64_t first, int64_t count) noexcept nogil:
     """Update whole vectors of slots and clear their gradient. A zero gradient does no harm."""
     cdef vec* weights = <vec*>learner.table
     cdef vec* gradients = <vec*>learner.gradient
-    cdef vec* duals = <vec*>learner.dual
-    cdef vec* roots = <vec*>learner.root_squares
-    cdef const vec* copies = <vec*>learner.copies
-    cdef vec g, weight, root, stiffness = splat(learner.stiffness)
-    cdef vec l1 = splat(learner.l1), l2 = splat(learner.l2)
+    cdef vec l1 = splat(learner.l1), l2 = splat(learner.l2), g, weight, root
+    cdef Memory* m
     cdef int64_t v
     for v in range(first, first + count):
+        m = <Memory*>learner.memory + v
         g = gradients[v]
-        weight = weights[v] / vmax(copies[v], splat(1))
-        root = vsqrt(roots[v] * roots[v] + g * g)
-        duals[v] = duals[v] + g - (root - roots[v]) * stiffness * weight
-        weights[v] = copies[v] * shrink(-duals[v], l1) / (root * stiffness + l2 + l2)
-        roots[v] = root
+        weight = weights[v] / vmax(m.copies, splat(1))
+        root = vsqrt(m.root * m.root + g * g)
+        m.dual = m.dual + g - (root - m.root) * m.stiffness * weight
+        m.root = root
+        weights[v] = m.copies * shrink(-m.dual, l1) / (root * m.stiffness + l2 + l2)
         gradients[v] = splat(0)
+
+
+cdef inline void _fetch(const Learner* learner, unsigned slot, int count) noexcept nogil:
+    cdef const char* memory = <char*>(<Memory*>learner.memory + slot // <unsigned>LANES)
+    cdef size_t line
+    for line in range((count * sizeof(Memory) + 63) // 64):
+        prefetch(memory + 64 * line)
 
 
 cdef inline bint _is_pending(const vec* gradients, int width) noexcept nogil:
@@ -61,9 +78,11 @@ cdef inline int learn(
     for entry in range(
         plan.row_starts[plan.starts[task.first]], plan.row_starts[plan.starts[task.last]]
     ):
+        _fetch(learner, plan.rows[entry + AHEAD], width)
         if _is_pending(<vec*>(learner.gradient + plan.rows[entry]), width):
             _update(learner, plan.rows[entry] // <unsigned>LANES, width)
     for entry in range(plan.pair_starts[task.first], plan.pair_starts[task.last]):
+        _fetch(learner, plan.pairs[entry + AHEAD].slot, 1)
         if learner.gradient[plan.pairs[entry].slot] != 0:
             _update(learner, plan.pairs[entry].slot // <unsigned>LANES, 1)
     return OK

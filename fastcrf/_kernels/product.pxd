@@ -4,7 +4,7 @@
     out[r][j] = max over k of left[r][k * step] + right[k][j]        (MAX_PLUS)
 
 One row alone waits on the latency of its additions; four share each load of `right` and keep the
-arithmetic units full. Everything is inlined, so each tile has constant sizes and stays in registers.
+arithmetic units full. Everything is inlined, so a tile has constant sizes and stays in registers.
 """
 
 from libc.math cimport INFINITY

@@ -99,13 +99,9 @@ cdef struct Task:
 
 
 cdef struct Learner:
-    # The online learner's state: tables, all in one layout.
     float* table
-    float* gradient  # zero between steps
-    float* copies  # how many equal weights a slot is the sum of; 0 in the gaps of a row
-    float* dual
-    float* root_squares
-    float stiffness  # 1 / rate
+    float* gradient  # a table; zero between steps
+    float* memory  # for each vector of slots, a `Memory` (online.pxd)
     float l1
     float l2
 

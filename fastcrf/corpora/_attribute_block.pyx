@@ -21,7 +21,8 @@ cdef class AttributeBlock:
         push(self.starts, <int64_t>0)
 
     cdef int number(self, StringTable table, bint grow) except -1 nogil:
-        table.resolve(self.names, <int32_t*>self.ids.extend(sizeof(int32_t) * self.names.count), grow)
+        cdef int32_t* ids = <int32_t*>self.ids.extend(sizeof(int32_t) * self.names.count)
+        table.resolve(self.names, ids, grow)
         self.names.clear()
         return 0
 

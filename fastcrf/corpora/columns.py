@@ -36,10 +36,10 @@ class ColumnLayout:
         """Apply the user's `label` and `columns` options to a table of this shape."""
         if label == "auto":
             label = "upos" if format == "conllu" else -1
-        label_index = None if label is None else _index(label, format, width)
+        label_index = None if label is None else column_index(label, format, width)
         if columns is not None:
             named = [columns] if isinstance(columns, int | str) else columns
-            inputs = tuple(_index(column, format, width) for column in named)
+            inputs = tuple(column_index(column, format, width) for column in named)
         elif format == "conllu":
             inputs = (CONLLU_FIELDS.index("form"),)
         elif label_index == 0:
@@ -66,7 +66,7 @@ class ColumnLayout:
         return self.inputs
 
 
-def _index(column: Column, format: Format, width: int) -> int:
+def column_index(column: Column, format: Format, width: int) -> int:
     if format == "conllu" and isinstance(column, str) and column.lower() in CONLLU_FIELDS:
         return CONLLU_FIELDS.index(column.lower())
     if not isinstance(column, Integral):

@@ -14,6 +14,7 @@ from .corpus import Corpus
 from .text import Source, TextFile, without_bom
 
 _CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
+_NAME_AND_VALUE = re.compile(r"[^=:]+[=:].")
 
 
 def read_conll(
@@ -48,6 +49,7 @@ class ColumnReader:
     format: Format | Literal["auto"]
     # A function gets the first row's line, and may answer None to leave the choice to it.
     separator: str | Callable[[str], str | None] | None
+    trained: ColumnLayout | None = None  # a table of the same shape has its label in this place
 
     def __iter__(self) -> Iterator[TableSentence]:
         return self.parse(self.file.blocks())
@@ -67,15 +69,32 @@ class ColumnReader:
         separator = separator or ("\t" if "\t" in line else " ")
         fields = split(line, separator)
         looks_like_conllu = bool(
-            separator == "\t" and len(fields) == len(CONLLU_FIELDS) and _CONLLU_ID.fullmatch(fields[0])
+            separator == "\t"
+            and len(fields) == len(CONLLU_FIELDS)
+            and _CONLLU_ID.fullmatch(fields[0])
         )
         if self.format == "conllu" and not looks_like_conllu:
             raise self.file.error(number, "CoNLL-U has ten tab-separated fields, the first an id")
+        by_default = (self.format, self.label, self.columns) == ("auto", "auto", None)
+        if by_default and not looks_like_conllu and _looks_like_features(line.split("\t")):
+            raise self.file.error(
+                number,
+                "this looks like a feature file; read it with read_features (--format features), "
+                "or pass format='columns' if it is not",
+            )
         format: Format = "conllu" if looks_like_conllu and self.format != "columns" else "columns"
+        label, trained = self.label, self.trained
+        if label == "auto" and trained and (trained.format, trained.width) == (format, len(fields)):
+            label = trained.label
         try:
-            return ColumnLayout.choose(format, separator, len(fields), self.label, self.columns)
+            return ColumnLayout.choose(format, separator, len(fields), label, self.columns)
         except ValueError as error:
             raise self.file.error(number, str(error)) from None
+
+
+def _looks_like_features(fields: list[str]) -> bool:
+    label, *rest = map(_NAME_AND_VALUE.match, fields)
+    return not label and len(rest) > 2 and 2 * sum(map(bool, rest)) > len(rest)
 
 
 def _first_row(blocks: Iterable[str]) -> tuple[int, str] | None:

@@ -38,6 +38,7 @@ class SparseReader:
             yield SparseBlock(*block)
 
     def __iter__(self) -> Iterator[Sentence]:
-        for attributes, *rest in self.blocks():
-            for tokens, labels, weight in zip(tokens_of(attributes), *rest, strict=True):
+        for block in self.blocks():
+            sequences = zip(tokens_of(block.attributes), block.labels, block.weights, strict=True)
+            for tokens, labels, weight in sequences:
                 yield Sentence(tokens, labels, "attributes", weight)

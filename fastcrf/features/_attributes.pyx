@@ -11,12 +11,16 @@ from cpython.ref cimport PyObject
 
 from collections.abc import Iterable, Mapping, Set
 
+import numpy as np
+
 from .._strings cimport Strings, StringTable
 from ..corpora._attribute_block cimport AttributeBlock, is_usable
 
 cdef enum:
     MAX_DEPTH = 32  # of dicts within dicts
     PENDING_NAMES = 512  # few enough to stay in L1 until they are looked up
+
+cdef tuple NUMPY_REALS = (np.floating, np.integer, np.bool_)
 
 
 @cython.final
@@ -58,6 +62,8 @@ cdef class _Writer:
         return 0
 
     cdef int add_other(self, tuple parents, key, value) except -1:
+        if isinstance(value, NUMPY_REALS):
+            return self.add_number(parents, key, float(value))
         if isinstance(value, (str, bytes)):
             return self.add_text(parents, key, value)
         if isinstance(value, (list, tuple, Set)):
@@ -67,10 +73,11 @@ cdef class _Writer:
         if isinstance(value, Mapping):
             if len(parents) == MAX_DEPTH:
                 raise ValueError(f"dicts are nested more than {MAX_DEPTH} deep")
-            return self.add_dict(parents + (key,), value if isinstance(value, dict) else dict(value))
-        if not hasattr(value, "__float__") or getattr(value, "ndim", 0) or isinstance(value, complex):
+            return self.add_dict(parents + (key,), dict(value))
+        if not hasattr(value, "__float__") or np.ndim(value) or np.iscomplexobj(value):
             raise TypeError(
-                f"a value must be a str, a number, a list of str or a dict, not {type(value).__name__}"
+                "a value must be a str, a number, a list of str or a dict, "
+                f"not {type(value).__name__}"
             )
         return self.add_number(parents, key, float(value))
 
@@ -127,7 +134,9 @@ cdef _at(str place, error):
     return kind(f"{place}{', ' if problem.startswith('key ') else ': '}{problem}")
 
 
-def encode_attributes(list sequences not None, Py_ssize_t first, StringTable table not None, bint grow):
+def encode_attributes(
+    list sequences not None, Py_ssize_t first, StringTable table not None, bint grow
+):
     """The fields of a `Batch`. `first` is the index of the first sequence, for errors."""
     cdef _Writer writer = _Writer.__new__(_Writer)
     cdef AttributeBlock block = AttributeBlock.__new__(AttributeBlock)
@@ -137,9 +146,11 @@ def encode_attributes(list sequences not None, Py_ssize_t first, StringTable tab
     # A pair that is only seen with the value 0 still gets a weight, as in CRFsuite.
     writer.keep_zeros = grow
     try:
-        for index, sequence in enumerate(sequences):
-            for position, token in enumerate(sequence):
+        for index in range(len(sequences)):
+            position = 0
+            for token in sequences[index]:
                 writer.add_token(token)
+                position += 1
                 if block.names.count >= PENDING_NAMES:
                     block.number(table, grow)
             block.end_sequence()

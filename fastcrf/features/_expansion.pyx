@@ -101,7 +101,8 @@ cdef class Expander:
             push(starts, n_tokens)
         ids = np.empty((n_tokens, len(self.lines)), np.int32)
         if ids.size:
-            self._fill(ids, self._read_fields(sequences, inputs, first, starts), positions, table, grow)
+            fields = self._read_fields(sequences, inputs, first, starts)
+            self._fill(ids, fields, positions, table, grow)
         return starts.to_array(np.int64), ids
 
     cdef list _read_fields(self, list sequences, list inputs, Py_ssize_t first, Buffer starts):
@@ -114,8 +115,8 @@ cdef class Expander:
         for column, transforms in self.fields:
             numbered = words[column]
             if transforms:
-                values = _Numbered(_pack(_transformed(texts, column, transforms, numbered.distinct)))
-                fields.append(self._pad(starts, numbered, values))
+                values = _pack(_transformed(texts, column, transforms, numbered.distinct))
+                fields.append(self._pad(starts, numbered, _Numbered(values)))
             else:
                 fields.append(self._pad(starts, numbered, None))
         return fields
@@ -124,7 +125,7 @@ cdef class Expander:
         cdef Strings values = Strings.__new__(Strings)
         cdef Strings inside = words.distinct if transformed is None else transformed.distinct
         cdef const int32_t* word_of = <int32_t*>words.numbers.data
-        cdef const int32_t* value_of = NULL if transformed is None else <int32_t*>transformed.numbers.data
+        cdef const int32_t* value_of = NULL
         cdef const int64_t* starts = <int64_t*>sequence_starts.data
         cdef int64_t n_sequences = sequence_starts.size // sizeof(int64_t) - 1, s, token
         cdef Buffer cells = Buffer.__new__(Buffer)
@@ -132,6 +133,8 @@ cdef class Expander:
         cdef int32_t k, reach = self.reach
         if words.numbers.size != <int64_t>sizeof(int32_t) * starts[n_sequences]:
             raise ValueError("a sequence has more or fewer tokens than its len()")
+        if transformed is not None:
+            value_of = <int32_t*>transformed.numbers.data
         values.extend(self.outside)
         values.extend(inside)
         for s in range(n_sequences):
@@ -142,7 +145,8 @@ cdef class Expander:
                 cell[k] = k
             cell += reach
             for token in range(starts[s], starts[s + 1]):
-                cell[0] = 2 * reach + (word_of[token] if value_of == NULL else value_of[word_of[token]])
+                k = word_of[token]
+                cell[0] = 2 * reach + (k if value_of == NULL else value_of[k])
                 cell += 1
             for k in range(reach):
                 cell[k] = reach + k
@@ -186,7 +190,9 @@ cdef class _Speller:
         self.id_of_key = Buffer.__new__(Buffer)
         self.memo = Buffer.__new__(Buffer)
 
-    cdef int spell(self, const Line* line, const int64_t* positions, int64_t n_tokens) except -1 nogil:
+    cdef int spell(
+        self, const Line* line, const int64_t* positions, int64_t n_tokens
+    ) except -1 nogil:
         cdef int32_t* key_of_token = _ints(self.key_of_token, n_tokens)
         cdef int64_t sizes[MAX_MACROS]
         cdef int64_t token, code
@@ -260,7 +266,8 @@ cdef Strings _read_column(list sequences, list inputs, Py_ssize_t column, Py_ssi
     try:
         for index, sequence in enumerate(sequences):
             place = column if inputs[index] is None else inputs[index][column]
-            for position, token in enumerate(sequence):
+            position = 0
+            for token in sequence:
                 if type(token) is tuple and 0 <= place < len(<tuple>token):
                     cell = (<tuple>token)[place]
                 else:
@@ -269,6 +276,7 @@ cdef Strings _read_column(list sequences, list inputs, Py_ssize_t column, Py_ssi
                     raise TypeError(f"column {place} must be a str, not {type(cell).__name__}")
                 cells.write_str(cell)
                 cells.finish()
+                position += 1
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"sequence {first + index}, token {position}: {error}") from None

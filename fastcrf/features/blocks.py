@@ -65,7 +65,9 @@ def read_labelled_blocks(X: Sequences, y: LabelSequences | None, n_tokens: int) 
         if isinstance(block.sequences, list):
             block.weights = [getattr(sequence, "weight", 1.0) for sequence in block.sequences]
             if given is None:
-                block.labels = [gold_labels(s, i) for i, s in enumerate(block.sequences, block.first)]
+                block.labels = [
+                    gold_labels(s, i) for i, s in enumerate(block.sequences, block.first)
+                ]
         _check_lengths(block)
         yield block
     if given is not None and next(given, None) is not None:

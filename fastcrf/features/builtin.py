@@ -12,7 +12,9 @@ WINDOW = range(-2, 3)
 def builtin_lines(column: int, *, as_words: bool) -> list[str]:
     """Spelling and context for the column of words; n-grams within the window for any other."""
     if not as_words:
-        runs = [WINDOW[start : start + n] for n in (1, 2, 3) for start in range(len(WINDOW) + 1 - n)]
+        runs = [
+            WINDOW[start : start + n] for n in (1, 2, 3) for start in range(len(WINDOW) + 1 - n)
+        ]
         return [_line(*((f"col{column}", offset, f"{column}") for offset in run)) for run in runs]
 
     def part(name: str, offset: int, transforms: str = "") -> tuple[str, int, str]:

@@ -41,7 +41,9 @@ class TemplateEncoder:
 
     def encode(self, block: Block, names: StringTable, *, grow: bool) -> Batch:
         rows, inputs = self.rows_of(block)
-        return Batch.from_table(*self.template.expander.expand(rows, inputs, block.first, names, grow))
+        return Batch.from_table(
+            *self.template.expander.expand(rows, inputs, block.first, names, grow)
+        )
 
     def rows_of(self, block: Block) -> tuple[list[Sequence[Any]], list[tuple[int, ...] | None]]:
         """Each sequence's rows, and where in a row its inputs are; None if they are all of it."""
@@ -66,17 +68,25 @@ class TemplateEncoder:
 
         A table that is one column short may lack the labels, which is fine, or lack an input.
         """
-        sentences = block.sequences if isinstance(block.sequences, list) else []
-        first = sentences[0] if sentences else None
-        if not isinstance(first, TableSentence) or (suspect := first.layout.label) is None:
+        first = block.sequences[0] if isinstance(block.sequences, list) else None
+        if not isinstance(first, TableSentence):
             return
+        layout, suspect = first.layout, first.layout.label
+        if suspect is None:
+            as_gold, suspect = False, layout.width - 1
+            if (
+                layout.inputs_were_named
+                or not self.layout
+                or not 0 < suspect < self.layout.width - 1
+            ):
+                return
         inputs = self._inputs_in(first)
         if suspect in {inputs[column] for column in self.template.columns} and (
-            as_gold or all(labels.issuperset(getattr(s, "labels", None) or ()) for s in sentences)
+            as_gold or all(row[suspect] in labels for row in first.rows)
         ):
             raise ValueError(
-                f"{first.place}: the model reads column {suspect} as an input, so it cannot hold "
-                "the labels; the file lacks a column that the training file had"
+                f"{first.place}: the model reads column {suspect} as an input, but it holds the "
+                "labels; the file lacks a column that the training file had"
             )
 
     def _inputs_in(self, sentence: TableSentence) -> tuple[int, ...]:

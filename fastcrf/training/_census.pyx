@@ -31,13 +31,15 @@ cdef class _Shard:
 
 
 def tally(shards, int64_t n_attributes, int n_labels):
-    """For each attribute: its count, its signature, and a bit for each label seen with it.
+    """For each attribute: its count, signature, summed squared values and a bit for each label.
 
     The signature is a sum of hashes of (token, value), so attributes that occur alike share one.
     """
     table = np.zeros((n_attributes, 2 + (n_labels + 63) // 64), np.uint64)
     cdef uint64_t[:, ::1] rows = table
+    cdef double[::1] excess = np.zeros(n_attributes)  # of the squares over 1
     cdef uint64_t* row
+    cdef float value
     cdef uint64_t serial = 0, token_hash, signature
     cdef uint32_t value_bits
     cdef int64_t token, entry, last
@@ -53,16 +55,17 @@ def tally(shards, int64_t n_attributes, int n_labels):
                 for entry in range(shard.token_starts[token], shard.token_starts[token + 1]):
                     prefetch(&rows[shard.attributes[min(entry + AHEAD, last)], 0])
                     if shard.values is not None:
-                        memcpy(&value_bits, &shard.values[entry], sizeof(float))
-                        # Shards without values must agree with these on the value 1.
-                        signature = token_hash
-                        if shard.values[entry] != 1:
+                        value, signature = shard.values[entry], token_hash
+                        if value != 1:
+                            memcpy(&value_bits, &value, sizeof(float))
                             signature = _scramble(token_hash + value_bits + 1)
+                            excess[shard.attributes[entry]] += <double>value * value - 1
                     row = &rows[shard.attributes[entry], 0]
                     row[0] += 1
                     row[1] += signature
                     row[2 + (label >> 6)] |= <uint64_t>1 << (label & 63)
-    return table[:, 0].astype(np.int64), table[:, 1].copy(), table[:, 2:].copy()
+    counts = table[:, 0].astype(np.int64)
+    return counts, table[:, 1].copy(), counts + np.asarray(excess), table[:, 2:].copy()
 
 
 def unpack_labels(const uint64_t[:, ::1] bits):
@@ -91,7 +94,7 @@ def unpack_labels(const uint64_t[:, ::1] bits):
 
 
 def count_pairs(shards, const int64_t[::1] starts, const int32_t[::1] labels):
-    """How often each attribute occurs with each of its sorted `labels`, which list all that it does."""
+    """How often each attribute occurs with each of its `labels`, which must list them all."""
     cdef int64_t[::1] counts = np.zeros(labels.shape[0], np.int64)
     cdef int64_t token, entry, pair
     cdef _Shard shard

@@ -97,7 +97,9 @@ def _choose_encoder(block: Block, template: Template | None) -> Encoder:
             template = builtin_template(range(len(sequence[0])))
         else:
             return AttributeEncoder()
-    return TemplateEncoder(template, sequence.layout if isinstance(sequence, TableSentence) else None)
+    return TemplateEncoder(
+        template, sequence.layout if isinstance(sequence, TableSentence) else None
+    )
 
 
 def _sequence_weights(block: Block) -> NDArray[np.float32] | None:

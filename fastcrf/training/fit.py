@@ -57,7 +57,9 @@ class Fit:
     def read(data: bytes, name: str) -> Fit:
         model, notes = read_model(data, name)
         with damage_reported(name):
-            template = None if notes["builtin_template"] else getattr(model.encoder, "template", None)
+            template = (
+                None if notes["builtin_template"] else getattr(model.encoder, "template", None)
+            )
             settings = Settings(**notes["parameters"], template=template)
             summary = Summary(**notes["summary"])
             history = [Iteration(*iteration) for iteration in summary.history]

@@ -21,7 +21,6 @@ Vector = NDArray[np.float32]
 
 MEMORY = 6
 REFRESH = 10  # iterations between estimates of the curvature
-SCALING_POWER = 0.5
 MIN_CURVATURE = 0.05
 SUFFICIENT_DECREASE = 1e-4
 MAX_TRIALS = 30
@@ -29,20 +28,30 @@ RESOLUTION = 1e-7  # relative changes of the objective below this are float32 no
 
 
 class Function(Protocol):
-    size: int
-
     def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None) -> float:
         """The value. Add the gradient and, if asked, the Hessian's diagonal in place."""
 
 
 class Lbfgs:
-    """Starts at zero. Each `step` lowers `value`, or says why it cannot."""
+    """Each `step` lowers `value`, or says why it cannot.
 
-    def __init__(self, function: Function, c1: float, l2: Vector | float, workers: Workers) -> None:
+    A weight whose scale is s is searched for as if it were s times as large.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        start: Vector,
+        c1: float,
+        l2: Vector,
+        scales: Vector,
+        workers: Workers,
+    ) -> None:
         self._function = function
         self._workers = workers
-        self._search = search = Search(function.size, MEMORY, c1)
-        search.l2[: function.size] = l2
+        self._scales = scales
+        self._search = search = Search(len(start), MEMORY, c1)
+        search.l2[: len(start)] = l2
         self._spans = workers.spans(search.size)
         self._curvature = np.zeros(search.size, np.float32)
         self._products = np.zeros((0, 0))  # s_i . y_j, for i <= j
@@ -50,12 +59,15 @@ class Lbfgs:
         self._gamma = 1.0
         self.n_steps = 0
         self.n_evaluations = 0
-        self.value = self._evaluate(with_curvature=True)
+        search.point[: len(start)] = start
+        _, penalty = self._pass(partial(search.advance, 0.0))
+        self.value = self._evaluate(with_curvature=True) + float(penalty)
         self._accept(with_curvature=True)
+        self._keep_pairs(0)  # there was no gradient before the first
 
     @property
     def weights(self) -> Vector:
-        return self._search.point[: self._function.size].copy()
+        return self._search.point[: len(self._scales)].copy()
 
     def step(self) -> str | None:
         """None after a step; else "converged" or "line search failed", with nothing changed."""
@@ -112,7 +124,10 @@ class Lbfgs:
     def _accept(self, *, with_curvature: bool) -> None:
         search = self._search
         if with_curvature:
-            search.scaling[:] = np.maximum(self._curvature, MIN_CURVATURE) ** -SCALING_POWER
+            # In units where the scale is 1, curvature^-1/2 does better than Newton's power of -1.
+            curvature = self._curvature[: len(self._scales)] / self._scales**2
+            roots = np.sqrt(np.maximum(curvature, MIN_CURVATURE))
+            search.scaling[: len(roots)] = 1 / (roots * self._scales**2)
         search.accept_trial()
         sums = self._pass(search.absorb)
         n = search.n_pairs

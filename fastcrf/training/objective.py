@@ -29,13 +29,14 @@ class Piece(NamedTuple):
 class Likelihood:
     """Each thread has fixed pieces and a table of its own, so results repeat bit for bit."""
 
-    def __init__(self, layout: Layout, plans: list[Plan], workers: Workers, log_space: bool) -> None:
-        self.size = layout.n_weights
+    def __init__(
+        self, layout: Layout, plans: list[Plan], workers: Workers, log_space: bool
+    ) -> None:
         self._layout = layout
         self._workers = workers
         self._log_space = log_space
         self._rounds = _share_out(plans, layout.stride, workers.count)
-        self._spans = workers.spans(self.size)
+        self._spans = workers.spans(layout.n_weights)
         self._table = layout.new_table()
         self._gradients = zeros(len(self._rounds[0]), layout.n_slots)
         self._curvatures = zeros(len(self._rounds[0]), layout.n_slots)

@@ -1,4 +1,4 @@
-"""Stochastic training: one sequence a step, in a seeded random order."""
+"""Stochastic training: a bundle of sequences a step, in a seeded random order."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import math
 
 import numpy as np
 
-from .._core import Layout, Plan, learn, zeros
+from .._core import BUNDLE_SIZE, LANES, Layout, Plan, learn, zeros
 from .objective import PIECE_WORK, SCORING_COST, Vector
+from .selection import Selection
 
 # AdaGrad divides by the size of the gradients, so one rate serves all data.
-RATE = 0.3
-FIRST_ROOT = 0.3  # damps a weight's first steps
+RATE = 0.5
+FIRST_ROOT = 1.0  # damps a weight's first steps
 STEP_TOKENS = 16  # what a step costs beyond its tokens, as it visits every transition
 
 
@@ -25,24 +26,37 @@ class Online:
         self,
         layout: Layout,
         plans: list[Plan],
-        copies: Vector,
+        selection: Selection,
         c1: float,
         c2: float,
-        seed: int | None,
         log_space: bool,
+        seed: int | None,
     ) -> None:
         self._layout = layout
         self._plans = plans
-        self._copies = copies
+        self._copies = selection.copies
         self._c1, self._c2 = c1, c2
         self._log_space = log_space
         self._random = np.random.default_rng(seed)
         self._table = layout.new_table()
-        self._state = _, copies_by_slot, _, root_squares = zeros(4, layout.n_slots)
-        layout.fill(copies_by_slot, copies, 0, layout.n_weights)
-        root_squares[:] = FIRST_ROOT
+        self._gradient = zeros(1, layout.n_slots)[0]
+        self._memory = zeros(1, 4 * layout.n_slots)[0]
+        for index, (values, in_gaps) in enumerate(
+            [
+                (selection.copies, 0),
+                (selection.scales / RATE, 1),
+                (selection.scales * FIRST_ROOT, 1),
+            ]
+        ):
+            table = np.full(layout.n_slots, in_gaps, np.float32)
+            layout.fill(table, values, 0, layout.n_weights)
+            self._memory.reshape(-1, 4, LANES)[:, index] = table.reshape(-1, LANES)
         self._visits = np.array(
-            [(index, s) for index, plan in enumerate(plans) for s in range(plan.n_sequences)],
+            [
+                (index, first, min(first + BUNDLE_SIZE, plan.n_sequences))
+                for index, plan in enumerate(plans)
+                for first in range(0, plan.n_sequences, BUNDLE_SIZE)
+            ],
             np.int64,
         )
         n_tokens = sum(int(plan.starts[-1]) + STEP_TOKENS * plan.n_sequences for plan in plans)
@@ -62,10 +76,11 @@ class Online:
 
     def step(self) -> None:
         self.n_epochs += 1
-        rule = RATE, self._c1 * self.n_epochs, self._c2 * self.n_epochs
+        state = self._table, self._gradient, self._memory
+        l1, l2 = self._c1 * self.n_epochs, self._c2 * self.n_epochs
         order = self._random.permutation(len(self._visits))
         loss = sum(
-            learn(self._layout, self._plans, visits, self._table, self._state, *rule, self._log_space)
+            learn(self._layout, self._plans, visits, *state, l1, l2, self._log_space)
             for visits in np.array_split(self._visits[order], self._n_calls)
         )
         self.value = loss + self.penalty(self.weights)

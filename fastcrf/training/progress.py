@@ -13,7 +13,7 @@ def progress_bar(
     verbose: bool | None, unit: str, total: int | None
 ) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with the objective after each step."""
-    if not (_is_watched() if verbose is None else verbose):
+    if not is_watched(verbose):
         yield lambda objective: None
         return
     with warnings.catch_warnings():
@@ -29,5 +29,7 @@ def progress_bar(
         yield advance
 
 
-def _is_watched() -> bool:
+def is_watched(verbose: bool | None) -> bool:
+    if verbose is not None:
+        return verbose
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

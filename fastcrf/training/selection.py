@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +27,19 @@ class Selection:
     first_twin: NDArray[np.intp]  # by attribute
     n_twins: NDArray[np.intp]  # by attribute: the size of the set that it is the first of
     frequencies: NDArray[np.int64]  # by attribute
+    squares: NDArray[np.float64]  # by attribute: the sum of its squared values
 
     @cached_property
     def copies(self) -> NDArray[np.float32]:
         """k for each trained weight."""
-        counts = self.n_twins.astype(np.float32).repeat(self.trained.sizes)
-        return np.concatenate([np.ones(self.trained.n_transitions, np.float32), counts])
+        return self._by_weight(self.n_twins)
+
+    @cached_property
+    def scales(self) -> NDArray[np.float32]:
+        """For each trained weight, the root mean square of its attribute's values, if over 1."""
+        return self._by_weight(
+            np.sqrt(np.maximum(self.squares / np.maximum(self.frequencies, 1), 1))
+        )
 
     def model_weights(self, trained: NDArray[np.float32]) -> NDArray[np.float32]:
         n = self.support.n_transitions
@@ -39,12 +47,18 @@ class Selection:
         sources = shifts.repeat(self.support.sizes) + np.arange(n, n + len(self.support.labels))
         return np.concatenate([trained[:n], (trained / self.copies)[sources]])
 
+    def _by_weight(self, by_attribute: NDArray[Any]) -> NDArray[np.float32]:
+        states = by_attribute.astype(np.float32).repeat(self.trained.sizes)
+        return np.concatenate([np.ones(self.trained.n_transitions, np.float32), states])
+
 
 def select_weights(
     dataset: Dataset, transitions: NDArray[np.bool_], *, all_pairs: bool, min_freq: float
 ) -> Selection:
     n_labels = len(dataset.labels)
-    frequencies, signatures, seen = tally(dataset.shards, len(dataset.attributes), n_labels)
+    frequencies, signatures, squares, seen = tally(
+        dataset.shards, len(dataset.attributes), n_labels
+    )
     if all_pairs:
         kept = frequencies >= max(min_freq, 1)
         labels = np.tile(np.arange(n_labels, dtype=np.int32), np.count_nonzero(kept))
@@ -58,7 +72,7 @@ def select_weights(
     first_twin = _first_equal(signatures)
     n_twins = np.bincount(first_twin, minlength=len(first_twin))
     trained = support.with_pairs((n_twins > 0).repeat(support.sizes))
-    return Selection(support, trained, first_twin, n_twins, frequencies)
+    return Selection(support, trained, first_twin, n_twins, frequencies, squares)
 
 
 def _first_equal(values: NDArray[np.uint64]) -> NDArray[np.intp]:

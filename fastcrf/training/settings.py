@@ -17,7 +17,7 @@ MAX_PENALTY = 1e15
 
 @dataclass(frozen=True)
 class Settings:
-    """`CRF` documents each field. A default here is what a model file that lacks the field means."""
+    """`CRF` documents each field. Those that a model file may lack have defaults."""
 
     algorithm: str
     c1: float

@@ -1,0 +1,107 @@
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .features.batch import Batch
+from .labels import Label
+from .parallel import Span
+
+_Floats = NDArray[np.float32]
+_Doubles = NDArray[np.float64]
+
+BUILDS: tuple[str, ...]
+BUILD: str
+LANES: int
+BUNDLE_SIZE: int
+
+class NoPathError(ValueError): ...
+
+def zeros(n_vectors: int, size: int) -> _Floats: ...
+
+class Layout:
+    n_labels: int
+    stride: int
+    n_attributes: int
+    n_weights: int
+    n_slots: int
+    def __init__(
+        self,
+        transitions: NDArray[np.uint8],
+        starts: NDArray[np.int64],
+        labels: NDArray[np.int32],
+        dense: NDArray[np.uint8],
+        tiers: NDArray[np.uint8],
+    ) -> None: ...
+    def new_table(self) -> _Floats: ...
+    def chain(self, table: _Floats) -> _Floats: ...
+    def constrained_chain(self, table: _Floats, allowed: NDArray[np.bool_]) -> _Floats: ...
+    def fill(self, table: _Floats, weights: _Floats, first: int, last: int) -> None: ...
+    def drain(self, tables: _Floats, sums: _Floats, first: int, last: int) -> None: ...
+
+class Plan:
+    n_sequences: int
+    def __init__(
+        self,
+        layout: Layout,
+        batch: Batch,
+        labels: NDArray[np.int32] | None = None,
+        weights: _Floats | None = None,
+    ) -> None: ...
+    @property
+    def starts(self) -> NDArray[np.int64]: ...
+    def decode(
+        self, table: _Floats, chain: _Floats | None, log_space: bool, names: tuple[Label, ...]
+    ) -> list[list[Label]]: ...
+    def marginals(self, table: _Floats, chain: _Floats | None, log_space: bool) -> _Floats: ...
+    def log_likelihoods(self, table: _Floats, log_space: bool) -> _Doubles: ...
+    def differentiate(
+        self,
+        first: int,
+        last: int,
+        table: _Floats,
+        gradient: _Floats,
+        curvature: _Floats | None,
+        log_space: bool,
+    ) -> float: ...
+
+def learn(
+    layout: Layout,
+    plans: Sequence[Plan],
+    visits: NDArray[np.int64],
+    table: _Floats,
+    gradient: _Floats,
+    memory: _Floats,
+    l1: float,
+    l2: float,
+    log_space: bool,
+) -> float: ...
+
+class ScoreLattice:
+    def __init__(
+        self,
+        nodes: ArrayLike,
+        transitions: ArrayLike,
+        edges: ArrayLike | None = None,
+        log_space: bool = False,
+    ) -> None: ...
+    def forward_backward(self) -> tuple[float, _Floats, _Floats | _Doubles]: ...
+    def viterbi(self) -> NDArray[np.int32]: ...
+
+class Search:
+    point: _Floats
+    gradient: _Floats
+    trial_point: _Floats
+    trial_gradient: _Floats
+    scaling: _Floats
+    l2: _Floats
+    size: int
+    def __init__(self, size: int, memory: int, c1: float) -> None: ...
+    @property
+    def n_pairs(self) -> int: ...
+    def keep_oldest_pairs(self, count: int) -> None: ...
+    def accept_trial(self) -> None: ...
+    def absorb(self, span: Span) -> _Doubles: ...
+    def bend(self, a: _Doubles, span: Span) -> _Doubles: ...
+    def aim(self, b: _Doubles, span: Span) -> None: ...
+    def advance(self, length: float, span: Span) -> _Doubles: ...

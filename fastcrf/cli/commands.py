@@ -1,0 +1,100 @@
+"""What each command does. The docstrings are the help texts."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import os
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+
+from .. import evaluation, kernel_build
+from ..corpora.annotate import annotate
+from ..corpora.conll import read_conll
+from ..estimator import CRF, PARAMETERS, load
+from ..features.blocks import Sequences
+from ..features.template import Template
+from ..files import check_writable, replacing
+from ..training.progress import is_watched
+from . import inputs
+from .describe import describe, dump, summarise
+
+
+def train(options: Namespace) -> None:
+    """Train a model on a column, CoNLL-U or feature file."""
+    check_writable(options.model)
+    for source in filter(None, (options.data, options.template)):
+        if os.path.realpath(source) == os.path.realpath(options.model):
+            raise ValueError(f"the model would overwrite {source}")
+    crf = CRF(**{name: value for name, value in vars(options).items() if name in PARAMETERS})
+    if options.template:
+        crf.template = Template.from_file(options.template, encoding=options.encoding)
+    _configured(crf, options).fit(inputs.labelled_corpus(options, None)).save(options.model)
+    if is_watched(crf.verbose):
+        print(f"{options.model}: {summarise(crf)}", file=sys.stderr)
+
+
+def tag(options: Namespace) -> None:
+    """Add a column of predicted labels to a file, or fill in the CoNLL-U field."""
+    crf = _configured(load(options.model), options)
+
+    def predict(sequences: Sequences) -> Iterator[list[str]]:
+        return (list(map(str, labels)) for labels in crf.predict_stream(sequences))
+
+    text: Iterable[str]
+    if inputs.is_feature_file(options, crf):
+        text = ("\n".join(tags) + "\n\n" for tags in predict(inputs.labelled_corpus(options, crf)))
+    else:
+        reader = inputs.column_reader(options, crf, label=None)
+        text = annotate(reader, predict, inputs.conllu_target(options, crf))
+    with replacing(options.output) if options.output else nullcontext(sys.stdout.buffer) as stream:
+        stream.writelines(codecs.iterencode(text, options.encoding))
+
+
+def evaluate(options: Namespace) -> None:
+    """Score a model on a labelled file, or score a file that is already tagged."""
+    if options.model:
+        crf = _configured(load(options.model), options)
+        corpus = inputs.labelled_corpus(options, crf)
+        pairs: Iterable[tuple[list[str], list[str]]] = (
+            (list(map(str, gold)), list(map(str, predicted)))  # a file's labels are never int
+            for gold, predicted in crf.gold_and_predicted(corpus)
+        )
+    else:
+        pairs = inputs.gold_and_predicted_columns(options)
+    report = evaluation.evaluate_pairs(pairs)
+    if not report.n_tokens:
+        raise ValueError("there is nothing to score: the input has no tokens")
+    print(json.dumps(report.to_dict(), indent=2) if options.json else report)
+
+
+def inspect(options: Namespace) -> None:
+    """Describe a model and list its strongest weights."""
+    crf = load(options.path or options.model)
+    print(json.dumps(dump(crf)) if options.json else describe(crf, options.top))
+
+
+def demo(options: Namespace) -> None:
+    """Train, score and run a tagger on the small corpus that comes with fastcrf."""
+    folder = Path(__file__).parent.parent / "demo_data"
+    training, test = read_conll(folder / "train.conll"), read_conll(folder / "test.conll")
+    print(f"Training on {len(training)} model-labelled sentences, with {kernel_build()} kernels")
+    start = time.perf_counter()
+    crf = CRF(verbose=False).fit(training)
+    print(f"{summarise(crf)}, in {time.perf_counter() - start:.2f} s\n")
+    print(f"Scores on {len(test)} other sentences\n{crf.evaluate(test)}\n")
+    text = "Last week Nora Bell drove from Porto to San Sebastian ."
+    words = text.split()
+    tagged = zip(words, crf.predict_single(words), strict=True)
+    print("A new sentence\n" + " ".join(w if tag == "O" else f"{w}/{tag}" for w, tag in tagged))
+
+
+def _configured(crf: CRF, options: Namespace) -> CRF:
+    crf.n_jobs = options.jobs
+    if options.no_constraints:
+        crf.constraints = None
+    return crf

@@ -1,0 +1,9 @@
+from collections.abc import Sequence
+from typing import Any
+
+from .._strings import StringTable
+from ..corpora._attribute_block import _BatchFields
+
+def encode_attributes(
+    sequences: list[Sequence[Any]], first: int, table: StringTable, grow: bool
+) -> _BatchFields: ...

@@ -1,0 +1,23 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._strings import StringTable
+from .template import Line, Transform
+
+MACRO_LIMIT: int
+
+class Expander:
+    def __init__(
+        self, fields: list[tuple[int, tuple[Transform, ...]]], lines: list[Line]
+    ) -> None: ...
+    def expand(
+        self,
+        sequences: list[Sequence[Any]],
+        inputs: list[tuple[int, ...] | None],
+        first: int,
+        table: StringTable,
+        grow: bool,
+    ) -> tuple[NDArray[np.int64], NDArray[np.int32]]: ...
