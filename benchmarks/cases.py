@@ -1,12 +1,13 @@
 """The table of cases. A case's first job is the baseline of its ratios; each job has targets."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from benchmarks import corpora
 from benchmarks.jobs import Fit, Gradient, Job, NoOptions, Tag, TrainCommand
 from benchmarks.targets import Target, faster, objective_within, peak_under, score_between
 from benchmarks.tools import SGD_EPOCHS, CRFsuite, FastCRF, PurePython, Route
+from benchmarks.workloads import chunk_features, chunk_features_by_token
 
 
 class Case(NamedTuple):
@@ -25,6 +26,14 @@ def fits(workload: str, *targets: Target, route: Route = "objects") -> dict[Job,
         Fit(workload, CRFsuite()): [],
         Fit(workload, FastCRF(1, route=route)): targets,
         Fit(workload, FastCRF(2, route=route)): targets,
+    }
+
+
+def template_against(features: Callable[..., list[Any]]) -> dict[Job, Sequence[Target]]:
+    return {
+        Tag(Fit("chunk", CRFsuite()), features): [],
+        Tag(Fit("chunk", FastCRF(1, route="template"))): [faster(50)],
+        Tag(Fit("chunk", FastCRF(2, route="template"))): [],
     }
 
 
@@ -79,13 +88,13 @@ CASES = {
             Tag(Fit("ner", FastCRF(2))): [],
         },
     ),
-    "tag-chunk-words": Case(
-        "Tagging the test set from (word, POS) rows: a template against Python feature code.",
-        {
-            Tag(Fit("chunk", CRFsuite()), from_words=True): [],
-            Tag(Fit("chunk", FastCRF(1, route="template")), from_words=True): [faster(50)],
-            Tag(Fit("chunk", FastCRF(2, route="template")), from_words=True): [],
-        },
+    "tag-words": Case(
+        "From (word, POS) rows: the chunk template against Python code that goes token by token.",
+        template_against(chunk_features_by_token),
+    ),
+    "tag-words-tuned": Case(
+        "The same, against Python code that is tuned to build a whole feature at a time.",
+        template_against(chunk_features),
     ),
     "gradient": Case(
         "One loss and gradient on chunk. Pure Python runs on a slice, so the ratio is per token.",

@@ -2,7 +2,7 @@
 
 import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 import fastcrf
-from benchmarks.corpora import Corpus, write_rows
+from benchmarks.corpora import Corpus, Row, write_rows
 from benchmarks.measure import Cost, cost_of_call, cost_of_command, in_fresh_process
 from benchmarks.pure_python import PureCRF, to_tokens
 from benchmarks.tools import FastCRF, Labels, PurePython, Tool
@@ -88,18 +88,18 @@ class Fit:
 
 @dataclass(frozen=True)
 class Tag:
-    """Tag the test set with the model of `fit`. With `from_words`, making features is timed too."""
+    """Tag the test set with the model of `fit`. A `features` function is timed too."""
 
     fit: Fit
-    from_words: bool = False
+    features: Callable[[Sequence[Row]], list[Any]] | None = None
 
     def measure(self, run: Run) -> Result:
         workload, tool = WORKLOADS[self.fit.workload], self.fit.tool
         tag = tool.tagger(pickle.loads(self.fit.model_file(run).read_bytes()))
-        X, y = (workload.rows if self.from_words else workload.load)("test", run.sentences)
-        needs_features = self.from_words and tool.route != "template"
+        from_words = self.features or tool.route == "template"
+        X, y = (workload.rows if from_words else workload.load)("test", run.sentences)
         predicted, cost = cost_of_call(
-            lambda: tag(map(workload.features, X) if needs_features else X), run.repeat
+            lambda: tag(map(self.features, X) if self.features else X), run.repeat
         )
         return Result(tool.name, cost, score=_score(workload.corpus, y, predicted))
 

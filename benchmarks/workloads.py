@@ -38,6 +38,23 @@ def chunk_features(rows: Sequence[Row]) -> list[list[str]]:
     return [list(token) for token in zip(*features, strict=True)]
 
 
+def chunk_features_by_token(rows: Sequence[Row]) -> list[list[str]]:
+    """The same strings, a token at a time, as feature functions are usually written."""
+
+    def cell(at: int, column: int) -> str:
+        if at < 0:
+            return f"_B{at}"
+        return rows[at][column] if at < len(rows) else f"_B+{at - len(rows) + 1}"
+
+    return [
+        [
+            name + "/".join(cell(at + offset, column) for offset in offsets)
+            for name, column, offsets in _NAMED_WINDOWS
+        ]
+        for at in range(len(rows))
+    ]
+
+
 def spelling_features(rows: Sequence[Row]) -> list[list[str]]:
     lower = ["_", "_", *(row[WORD].lower() for row in rows), "_", "_"]
     tokens = []

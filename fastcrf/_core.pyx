@@ -5,7 +5,9 @@ _kernels/types.pxd defines the terms: row, stride, table, slot, chain and plan.
 
 cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uintptr_t
+from libc.stdint cimport (
+    INT16_MAX, INT32_MAX, UINT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint32_t, uintptr_t,
+)
 from libc.string cimport memcpy, memset
 
 import os
@@ -15,9 +17,9 @@ import numpy as np
 
 from ._buffer cimport Buffer
 from ._kernels cimport types
-from ._kernels.planning cimport PlanSize, fill_plan, measure_plan
+from ._kernels.planning cimport Atlas, fill_plan
 from ._kernels.simd cimport cpu_has_avx2, cpu_has_avx512, flush_denormals, restore_denormals
-from ._kernels.types cimport BUNDLE, CHAIN_ROWS, MAX_MEMORY, Lattice, Pair, Place, Task
+from ._kernels.types cimport BUNDLE, CHAIN_ROWS, MAX_MEMORY, Lattice, Place, Task
 
 cdef enum:
     CACHE_LINE = 64
@@ -48,7 +50,9 @@ cdef int _raise_for(int status) except -1:
     if status == types.NO_MEMORY:
         raise MemoryError()
     if status == types.NO_PATH:
-        raise NoPathError("the constraints leave a sequence no legal labelling")
+        raise NoPathError(
+            "the constraints leave a sequence no legal labelling; constraints=None lifts them"
+        )
     return 0
 
 
@@ -61,12 +65,20 @@ cdef bint _are_offsets(const int64_t[::1] offsets, int64_t total) noexcept:
     return rising
 
 
-cdef bint _are_labels(const int32_t[::1] labels, int n_labels) noexcept:
-    cdef bint valid = True
+cdef bint _are_within(const int32_t[::1] ids, int32_t lowest, int64_t count) noexcept:
+    cdef int32_t low = lowest, high = -1
     cdef Py_ssize_t i
-    for i in range(labels.shape[0]):
-        valid &= 0 <= labels[i] < n_labels
-    return valid
+    for i in range(ids.shape[0]):
+        low, high = min(low, ids[i]), max(high, ids[i])
+    return low == lowest and high < count
+
+
+cdef bint _are_binary(const float[::1] values) noexcept:
+    cdef bint binary = True
+    cdef Py_ssize_t i
+    for i in range(values.shape[0]):
+        binary &= (values[i] == 0) | (values[i] == 1)
+    return binary
 
 
 cdef int64_t _round_up(int64_t n, int64_t multiple) noexcept nogil:
@@ -107,10 +119,13 @@ cdef class _Arena:
     def __cinit__(self):
         self.buffers = []
 
-    cdef void* take(self, int64_t count, int64_t item_size) except NULL:
+    cdef Buffer new_buffer(self):
         cdef Buffer buffer = Buffer.__new__(Buffer)
         self.buffers.append(buffer)
-        cdef char* memory = <char*>buffer.extend(count * item_size + CACHE_LINE)
+        return buffer
+
+    cdef void* take(self, int64_t count, int64_t item_size) except NULL:
+        cdef char* memory = <char*>self.new_buffer().extend(count * item_size + CACHE_LINE)
         return memory + -<uintptr_t>memory % <uintptr_t>CACHE_LINE
 
 

@@ -15,7 +15,8 @@ cdef class Layout:
     cdef _Arena arena
     cdef uint32_t* slots  # by weight
     cdef Place* places  # by attribute, from -1
-    cdef int32_t* slot_labels  # by slot; set for the sparse ones
+    cdef int16_t* slot_labels  # by slot; set for the sparse ones
+    cdef int max_pairs
 
     def __cinit__(
         self, const uint8_t[:, ::1] transitions not None, const int64_t[::1] starts not None,
@@ -26,12 +27,13 @@ cdef class Layout:
         cdef int64_t weight = 0, a, k, size, slot
         cdef int i, j, group
         _require(0 < transitions.shape[0] == transitions.shape[1], "transitions must be square")
+        _require(transitions.shape[0] <= INT16_MAX, "too many labels")
         self.n_labels = <int>transitions.shape[0]
         self.stride = <int>_round_up(self.n_labels, kernels.lanes)
         self.n_attributes = dense.shape[0]
         _require(dense.shape[0] == tiers.shape[0] == starts.shape[0] - 1, "attributes are missing")
         _require(_are_offsets(starts, labels.shape[0]), "the attributes' starts are out of order")
-        _require(_are_labels(labels, self.n_labels), "a weight's label is out of range")
+        _require(_are_within(labels, 0, self.n_labels), "a weight's label is out of range")
         memset(next_slot, 0, sizeof(next_slot))
         for a in range(self.n_attributes):
             if dense[a]:
@@ -47,10 +49,11 @@ cdef class Layout:
 
         self.arena = _Arena()
         self.slots = <uint32_t*>self.arena.take(self.n_weights, sizeof(uint32_t))
-        self.slot_labels = <int32_t*>self.arena.take(self.n_slots, sizeof(int32_t))
+        self.slot_labels = <int16_t*>self.arena.take(self.n_slots, sizeof(int16_t))
         self.places = <Place*>self.arena.take(self.n_attributes + 1, sizeof(Place))
-        self.places[0] = Place(0, 0)
+        self.places[0] = Place(0, 0, 0)
         self.places += 1
+        self.max_pairs = 1
         for i in range(self.n_labels):
             for j in range(self.n_labels):
                 if transitions[i, j]:
@@ -60,13 +63,17 @@ cdef class Layout:
             group = tiers[a] if dense[a] else 256 + tiers[a]
             slot, size = next_slot[group], starts[a + 1] - starts[a]
             next_slot[group] += self.stride if dense[a] else size
-            self.places[a] = Place(<uint32_t>slot, -1 if dense[a] else <int32_t>size)
+            _require(size <= self.n_labels, "an attribute has more weights than there are labels")
+            self.places[a] = Place(<uint32_t>slot, -1 if dense[a] else <int16_t>size, 0)
+            self.max_pairs = max(self.max_pairs, self.places[a].n_pairs)
+            if size:
+                self.places[a].first_label = <int16_t>labels[starts[a]]
             for k in range(size):
                 if dense[a]:
                     self.slots[weight + k] = <uint32_t>(slot + labels[starts[a] + k])
                 else:
                     self.slots[weight + k] = <uint32_t>(slot + k)
-                    self.slot_labels[slot + k] = labels[starts[a] + k]
+                    self.slot_labels[slot + k] = <int16_t>labels[starts[a] + k]
             weight += size
 
     def new_table(self):

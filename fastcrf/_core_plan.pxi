@@ -27,18 +27,20 @@ cdef class Plan:
         _require(_are_offsets(starts, n_tokens), "sequence starts are out of order")
         _require(_are_offsets(token_starts, attributes.shape[0]), "token starts are out of order")
         _require(values is None or values.shape[0] == attributes.shape[0], "values are missing")
+        _require(_are_within(attributes, -1, layout.n_attributes), "an attribute is out of range")
         self.layout = layout
         self.arena = _Arena.__new__(_Arena)
         self.n_batch_sequences = starts.shape[0] - 1
         self._sort(starts)
-        cdef const float* first_value = NULL if values is None else &values[0]
         cdef types.Batch view = types.Batch(
-            self.n_batch_sequences, &starts[0], &token_starts[0], &attributes[0], first_value
+            attributes.shape[0], &starts[0], &token_starts[0], &attributes[0], NULL
         )
-        self._build(view)
+        if values is not None:
+            view.values = &values[0]
+        self._build(view, values is not None and not _are_binary(values))
         if labels is not None:
             _require(labels.shape[0] == n_tokens, "one label a token is due")
-            _require(_are_labels(labels, layout.n_labels), "a gold label is out of range")
+            _require(_are_within(labels, 0, layout.n_labels), "a gold label is out of range")
             self.labels = <int32_t*>self.arena.take(n_tokens, sizeof(int32_t))
             memcpy(self.labels, &labels[0], n_tokens * sizeof(int32_t))
         if weights is not None:
@@ -65,30 +67,21 @@ cdef class Plan:
                 self.n_sequences += 1
         return 0
 
-    cdef int _build(self, types.Batch batch) except -1:
+    cdef int _build(self, types.Batch batch, bint has_values) except -1:
         cdef Layout layout = self.layout
-        cdef int64_t n = self.n_sequences + 1, n_tokens = batch.starts[batch.n_sequences]
-        cdef PlanSize size = PlanSize(0, 0, False)
-        cdef bint valid
-        with nogil:
-            valid = measure_plan(batch, layout.places, layout.n_attributes, &size)
-        _require(valid, "an attribute id is out of range")
-        size.n_rows += types.LOOK_AHEAD
-        size.n_pairs += types.LOOK_AHEAD
+        cdef Atlas atlas = Atlas(layout.places, layout.slot_labels, layout.max_pairs, layout.stride)
+        cdef int64_t n = self.n_sequences + 1, n_tokens = batch.starts[self.n_batch_sequences]
+        cdef int64_t max_rows = batch.n_entries + types.LOOK_AHEAD
+        cdef Buffer pairs = self.arena.new_buffer(), pair_values = self.arena.new_buffer()
         self.plan.origins = <int64_t*>self.arena.take(3 * n + n_tokens + 1, sizeof(int64_t))
         self.plan.starts = self.plan.origins + n
         self.plan.pair_starts = self.plan.starts + n
         self.plan.row_starts = self.plan.pair_starts + n
-        self.plan.rows = <uint32_t*>self.arena.take(size.n_rows, sizeof(uint32_t))
-        self.plan.pairs = <Pair*>self.arena.take(size.n_pairs, sizeof(Pair))
-        if size.has_values:
-            self.plan.row_values = <float*>self.arena.take(size.n_rows, sizeof(float))
-            self.plan.pair_values = <float*>self.arena.take(size.n_pairs, sizeof(float))
+        self.plan.rows = <uint32_t*>self.arena.take(max_rows, sizeof(uint32_t))
+        if has_values:
+            self.plan.row_values = <float*>self.arena.take(max_rows, sizeof(float))
         with nogil:
-            fill_plan(
-                self.plan, batch, self.order, self.n_sequences,
-                layout.places, layout.slot_labels, layout.stride,
-            )
+            fill_plan(&self.plan, pairs, pair_values, batch, self.order, self.n_sequences, atlas)
         return 0
 
     @property

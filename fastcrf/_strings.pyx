@@ -13,6 +13,7 @@ from ._kernels.simd cimport prefetch
 
 cdef enum:
     RUN = 64  # keys hashed ahead of their look-ups, so that the cache misses overlap
+    CACHED_STRINGS = 1 << 14  # a table this small needs no more prefetching than that
 
 # 16 bytes of ones, then 16 of zeros: a window on it masks off what follows a string's end.
 cdef char[32] KEEP
@@ -33,11 +34,12 @@ cdef class Strings:
         return self.count
 
     cdef int extend(self, Strings other) except -1:
+        cdef int64_t* ends = <int64_t*>self.offsets.extend(sizeof(int64_t) * other.count)
         cdef int64_t i
         for i in range(other.count):
-            self.write_from(other, i)
-            self.finish()
-        return 0
+            ends[i] = self.text.size + (<int64_t*>other.offsets.data)[i + 1]
+        self.count += other.count
+        return self.write(other.text.data, other.text.size)
 
     cpdef list to_list(self):
         """As str. Bytes that are not UTF-8 survive as surrogate escapes."""
@@ -61,15 +63,15 @@ cdef class Strings:
             strings.finish()
         return strings
 
-    def select(self, const uint8_t[::1] keep):
-        """The strings whose flag is set."""
-        cdef Strings kept = Strings()
+    def take(self, const int64_t[::1] indices):
+        cdef Strings taken = Strings()
         cdef int64_t i
-        for i in range(min(self.count, keep.shape[0])):
-            if keep[i]:
-                kept.write_from(self, i)
-                kept.finish()
-        return kept
+        for i in range(indices.shape[0]):
+            if not 0 <= indices[i] < self.count:
+                raise IndexError("no such string")
+            taken.write_from(self, indices[i])
+            taken.finish()
+        return taken
 
 
 cdef inline uint64_t _word(const char* p) noexcept nogil:
@@ -126,38 +128,64 @@ cdef class StringTable:
         return self.strings.count
 
     cdef int resolve(self, Strings keys, int32_t* ids, bint grow) except -1 nogil:
+        """Each key's number. A new key is added if `grow`, and otherwise gets -1."""
         cdef uint32_t hashes[RUN]
-        cdef int64_t first, i, length
-        cdef const char* key
-        cdef uint32_t at
-        cdef Bucket bucket
-        first = 0
+        cdef int64_t first = 0, n, i
         while first < keys.count:
+            n = min(<int64_t>RUN, keys.count - first)
             if grow:
-                self._make_room(self.strings.count + RUN)
-            for i in range(first, min(first + RUN, keys.count)):
-                hashes[i - first] = _hash(keys.start(i), keys.length(i))
-                prefetch(self.buckets + (hashes[i - first] & self.mask))
-            for i in range(first, min(first + RUN, keys.count)):
-                key = keys.start(i)
-                length = keys.length(i)
-                at = hashes[i - first] & self.mask
-                bucket = self.buckets[at]
-                while bucket.id >= 0 and not (
-                    bucket.hash == hashes[i - first]
-                    and self.strings.length(bucket.id) == length
-                    and _equal(self.strings.start(bucket.id), key, length)
-                ):
-                    at = (at + 1) & self.mask
-                    bucket = self.buckets[at]
-                if bucket.id < 0 and grow:
-                    bucket = Bucket(hashes[i - first], <int32_t>self.strings.count)
-                    self.strings.write(key, length)
-                    self.strings.finish()
-                    self.buckets[at] = bucket
-                ids[i] = bucket.id
-            first += RUN
+                self._make_room(self.strings.count + n)
+            for i in range(n):
+                hashes[i] = _hash(keys.start(first + i), keys.length(first + i))
+                prefetch(self.buckets + (hashes[i] & self.mask))
+            if self.strings.count > CACHED_STRINGS:
+                self._prefetch_strings(hashes, n, ids + first)
+            for i in range(n):
+                ids[first + i] = self._find(
+                    keys.start(first + i), keys.length(first + i), hashes[i], grow
+                )
+            first += n
         return 0
+
+    cdef inline void _prefetch_strings(
+        self, const uint32_t* hashes, int64_t n, int32_t* scratch
+    ) noexcept nogil:
+        """Fetch the offset, then the text, of each key's likely match, one stage at a time."""
+        cdef Bucket home, neighbour
+        cdef int64_t i
+        for i in range(n):
+            home = self.buckets[hashes[i] & self.mask]
+            neighbour = self.buckets[(hashes[i] + 1) & self.mask]
+            scratch[i] = max(
+                home.id & -<int32_t>(home.hash == hashes[i]),
+                neighbour.id & -<int32_t>(neighbour.hash == hashes[i]),
+                0,
+            )
+            prefetch(<int64_t*>self.strings.offsets.data + scratch[i])
+        for i in range(n):
+            prefetch(self.strings.start(scratch[i]))
+            prefetch(self.strings.start(scratch[i]) + 15)
+
+    cdef inline int32_t _find(
+        self, const char* key, int64_t length, uint32_t hashed, bint grow
+    ) except -2 nogil:
+        cdef uint32_t at = hashed & self.mask
+        cdef Bucket bucket = self.buckets[at]
+        while bucket.id >= 0:
+            if (
+                bucket.hash == hashed
+                and self.strings.length(bucket.id) == length
+                and _equal(self.strings.start(bucket.id), key, length)
+            ):
+                return bucket.id
+            at = (at + 1) & self.mask
+            bucket = self.buckets[at]
+        if grow:
+            bucket = Bucket(hashed, <int32_t>self.strings.count)
+            self.strings.write(key, length)
+            self.strings.finish()
+            self.buckets[at] = bucket
+        return bucket.id
 
     cdef int _make_room(self, int64_t n_strings) except -1 nogil:
         """Keep the table at most half full."""

@@ -21,7 +21,7 @@ from .support import Support
 
 Result = TypeVar("Result")
 
-BLOCK_TOKENS = 1 << 13
+BLOCK_TOKENS = 1 << 14
 BLOCK_CELLS = 1 << 30  # tokens x labels^2 in one kernel call, so that Ctrl-C is heard
 
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from ._core import LANES, Layout
 from .labels import Integers
 
+Vector = NDArray[np.float32]
+
 DENSE_BYTES = 1 << 21  # for rows that are mostly padding; more than this misses the cache
 
 
@@ -44,10 +46,27 @@ class Support(NamedTuple):
         np.cumsum(kept, out=n_kept[1:])
         return Support(self.transitions, n_kept[self.starts], self.labels[kept])
 
+    def take(self, attributes: Integers, weights: Vector) -> tuple[Support, Vector]:
+        """The support and weights of the transitions and of these attributes, in this order."""
+        sizes = self.sizes[attributes]
+        pairs = (self.starts[attributes] - np.cumsum(sizes) + sizes).repeat(sizes)
+        pairs += np.arange(len(pairs))
+        transitions, states = np.split(weights, [self.n_transitions])
+        taken = Support.from_sizes(self.transitions, sizes, self.labels[pairs])
+        return taken, np.concatenate([transitions, states[pairs]])
+
+    def without_zeros(self, weights: Vector) -> tuple[Support, Vector]:
+        kept = weights != 0
+        transitions = self.transitions.copy()
+        transitions[transitions] = kept[: self.n_transitions]
+        support = self.with_pairs(kept[self.n_transitions :])
+        return support._replace(transitions=transitions), weights[kept]
+
     def layout(self, frequencies: Integers | None = None) -> Layout:
-        """Place the weights in a table. Without `frequencies`, many labels count as frequent."""
+        """Place the weights in a table. Without `frequencies`, earlier attributes are commoner."""
         sizes = self.sizes
-        frequencies = sizes if frequencies is None else frequencies
+        if frequencies is None:
+            frequencies = len(sizes) // np.arange(1, len(sizes) + 1)  # Zipf's law
         n_vectors = -(-len(self.transitions) // LANES)
         dense = 2 * sizes >= n_vectors * LANES
         # A packed weight costs about as much as one vector of a row.
@@ -55,7 +74,12 @@ class Support(NamedTuple):
         savings = frequencies[candidates] * (sizes[candidates] - n_vectors + 1)
         room = DENSE_BYTES // (4 * n_vectors * LANES)
         dense[candidates[np.argsort(-savings, kind="stable")[:room]]] = True
-        tiers = np.frexp(frequencies.astype(np.float32))[1].astype(np.uint8)  # log2
+        tiers = frequency_tiers(frequencies)
         return Layout(
             self.transitions.view(np.uint8), self.starts, self.labels, dense.view(np.uint8), tiers
         )
+
+
+def frequency_tiers(frequencies: Integers) -> NDArray[np.uint8]:
+    """Lower for commoner attributes, by halvings. Ordering by tier keeps neighbours together."""
+    return (64 - np.frexp(frequencies.astype(np.float32))[1]).astype(np.uint8)

@@ -26,7 +26,7 @@ from .simd cimport LANES, fill, first_lane, row_max, splat, sum_lanes, vec, vexp
 from .types cimport BUNDLE, NO_MEMORY, OK, Lattice
 
 cdef enum:
-    FOLD_TOKENS = 256  # pair counts leave float32 after this many terms
+    FOLD_TOKENS = 256  # the most float32 roundings that may pile up in b or in a pair count
 
 
 cdef inline vec _floor() noexcept nogil:
@@ -141,6 +141,18 @@ cdef inline float _absorb(
     return first_lane(sum_lanes(total) * (_floor() * splat(scale)))
 
 
+cdef inline void _renormalise(vec* marginals, vec* w, int width) noexcept nogil:
+    """Make the marginals sum to 1 again, as rounding makes b drift over a long sequence."""
+    cdef vec total = splat(0)
+    cdef int v
+    for v in range(width):
+        total = total + marginals[v]
+    total = sum_lanes(total)
+    for v in range(width):
+        marginals[v] = marginals[v] / total
+        w[v] = w[v] / total
+
+
 cdef inline void _backward(Lattice* lattice, float* leaks, int width) noexcept nogil:
     """Fill the marginals, w (in `backward`) and each sequence's total leak."""
     cdef int stride = width * LANES, s
@@ -162,6 +174,8 @@ cdef inline void _backward(Lattice* lattice, float* leaks, int width) noexcept n
                     lattice.scales[token], latest[s], width,
                 )
                 leaks[s] += latest[s]
+                if t % FOLD_TOKENS == FOLD_TOKENS - 1:
+                    _renormalise(row_of(lattice, b, token), row_of(lattice, w, token), width)
         if t > 0:
             if lattice.edges != NULL:
                 _exponentiate_step(lattice, scores_into(lattice, t))

@@ -1,52 +1,43 @@
 """From a batch of attribute ids to a plan: the slots that score each token.
 
-`places` is indexed by attribute, and places[-1] is empty. Entries whose value is zero are left out.
+Unknown attributes, and entries whose value is zero, are left out.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t
 
-from .types cimport LOOK_AHEAD, Batch, Place, Plan
-
-
-cdef struct PlanSize:
-    int64_t n_rows
-    int64_t n_pairs
-    bint has_values
+from .._buffer cimport Buffer
+from .simd cimport prefetch
+from .types cimport LOOK_AHEAD, Batch, Pair, Place, Plan
 
 
-cdef inline bint measure_plan(
-    Batch batch, const Place* places, int64_t n_attributes, PlanSize* size
-) noexcept nogil:
-    """Count what `fill_plan` will write. False if an attribute id is out of range."""
-    cdef int64_t n_rows = 0, n_pairs = 0, entry
-    cdef bint has_values = False
-    cdef int32_t attribute, count
-    cdef float value
-    for entry in range(batch.token_starts[batch.starts[batch.n_sequences]]):
-        attribute = batch.attributes[entry]
-        if not -1 <= attribute < n_attributes:
-            return False
-        if batch.values != NULL:
-            value = batch.values[entry]
-            has_values |= (value != 0) & (value != 1)
-            attribute |= -<int32_t>(value == 0)
-        count = places[attribute].n_pairs
-        n_rows += count < 0
-        n_pairs += count + (count < 0)
-    size[0] = PlanSize(n_rows, n_pairs, has_values)
-    return True
+cdef struct Atlas:
+    const Place* places  # by attribute; places[-1] is empty
+    const int16_t* slot_labels  # by slot
+    int max_pairs  # of any attribute, and at least 1
+    int stride
 
 
-cdef inline void fill_plan(
-    Plan plan, Batch batch, const int64_t* order, int64_t n_sequences,
-    const Place* places, const int32_t* slot_labels, int stride,
-) noexcept nogil:
-    """Plan the sequences in `order`. The arrays of entries need LOOK_AHEAD to spare."""
-    cdef int64_t n_tokens = 0, n_rows = 0, n_pairs = 0, s, token, entry
+cdef inline int _make_room(Plan* plan, Buffer pairs, Buffer values, int64_t count) except -1 nogil:
+    pairs.size = values.size = 0
+    plan.pairs = <Pair*>pairs.extend(sizeof(Pair) * (count + LOOK_AHEAD))
+    if plan.row_values != NULL:
+        plan.pair_values = <float*>values.extend(sizeof(float) * count)
+    return 0
+
+
+cdef inline int fill_plan(
+    Plan* result, Buffer pairs, Buffer pair_values,
+    Batch batch, const int64_t* order, int64_t n_sequences, Atlas atlas,
+) except -1 nogil:
+    """Plan the sequences in `order`. The pairs grow in the buffers; the rest must be allocated."""
+    cdef int64_t n_tokens = 0, n_rows = 0, n_pairs = 0, room = batch.n_entries
+    cdef int64_t s, token, entry, end
     cdef int32_t attribute, k
     cdef uint32_t first_cell
     cdef float value = 1
     cdef Place place
+    _make_room(result, pairs, pair_values, room)
+    cdef Plan plan = result[0]
     for s in range(n_sequences):
         plan.origins[s] = batch.starts[order[s]]
         plan.starts[s] = n_tokens
@@ -54,27 +45,36 @@ cdef inline void fill_plan(
         first_cell = 0
         for token in range(batch.starts[order[s]], batch.starts[order[s] + 1]):
             plan.row_starts[n_tokens] = n_rows
-            for entry in range(batch.token_starts[token], batch.token_starts[token + 1]):
+            end = batch.token_starts[token + 1]
+            if n_pairs + (end - batch.token_starts[token]) * atlas.max_pairs > room:
+                room = 2 * n_pairs + (end - batch.token_starts[token]) * atlas.max_pairs
+                _make_room(result, pairs, pair_values, room)
+                plan = result[0]
+            for entry in range(batch.token_starts[token], end):
+                attribute = batch.attributes[min(entry + LOOK_AHEAD, batch.n_entries - 1)]
+                prefetch(atlas.places + attribute)
                 attribute = batch.attributes[entry]
                 if batch.values != NULL:
                     value = batch.values[entry]
                     attribute |= -<int32_t>(value == 0)
-                place = places[attribute]
-                # Written either way and kept only for a dense row, which spares a branch.
-                plan.rows[n_rows] = place.slot
+                place = atlas.places[attribute]
+                # The row and the first pair are written either way, which spares two branches.
+                plan.rows[n_rows] = plan.pairs[n_pairs].slot = place.slot
+                plan.pairs[n_pairs].cell = first_cell + place.first_label
+                for k in range(1, place.n_pairs):
+                    plan.pairs[n_pairs + k].slot = place.slot + k
+                    plan.pairs[n_pairs + k].cell = first_cell + atlas.slot_labels[place.slot + k]
                 if plan.row_values != NULL:
                     plan.row_values[n_rows] = value
+                    for k in range(place.n_pairs):
+                        plan.pair_values[n_pairs + k] = value
                 n_rows += place.n_pairs < 0
-                for k in range(place.n_pairs):
-                    plan.pairs[n_pairs].slot = place.slot + k
-                    plan.pairs[n_pairs].cell = first_cell + slot_labels[place.slot + k]
-                    if plan.pair_values != NULL:
-                        plan.pair_values[n_pairs] = value
-                    n_pairs += 1
+                n_pairs += place.n_pairs + (place.n_pairs < 0)
             n_tokens += 1
-            first_cell += stride
+            first_cell += atlas.stride
     plan.starts[n_sequences] = n_tokens
     plan.pair_starts[n_sequences] = n_pairs
     plan.row_starts[n_tokens] = n_rows
     for k in range(LOOK_AHEAD):
         plan.rows[n_rows + k] = plan.pairs[n_pairs + k].slot = 0
+    return 0

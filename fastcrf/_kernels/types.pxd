@@ -6,7 +6,7 @@ attribute, then the weights of the sparse attributes, packed.
 The *chain* is a row of transition scores from each label, then the three rows of `ChainRow`.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t
 
 cdef enum:
     BUNDLE = 4  # sequences that step through a lattice together
@@ -21,7 +21,7 @@ cdef enum ChainRow:
 
 
 cdef struct Batch:
-    int64_t n_sequences
+    int64_t n_entries
     const int64_t* starts  # each sequence's first token
     const int64_t* token_starts  # each token's first entry
     const int32_t* attributes  # -1 for one that the model lacks
@@ -31,7 +31,8 @@ cdef struct Batch:
 cdef struct Place:
     # Where an attribute's weights are: a dense row, or `n_pairs` packed slots.
     uint32_t slot
-    int32_t n_pairs  # -1 for a dense row
+    int16_t n_pairs  # -1 for a dense row
+    int16_t first_label  # most attributes have only one, and this saves a cache miss
 
 
 cdef struct Pair:

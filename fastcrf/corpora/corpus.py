@@ -86,14 +86,14 @@ class Corpus(Sequence[Sentence]):
         """`fraction` of the sentences, and the rest. `seed=None` cuts without shuffling."""
         if not 0 < fraction < 1:
             raise ValueError(f"fraction must lie between 0 and 1, not {fraction!r}")
-        sentences = list(iter(self._held()))
+        sentences = list(self._held())
         if seed is not None:
             random.Random(seed).shuffle(sentences)
         cut = round(fraction * len(sentences))
         return Corpus(sentences[:cut]), Corpus(sentences[cut:])
 
     def __iter__(self) -> Iterator[Sentence]:
-        return iter(self.source)
+        yield from self.source  # lazily, as list() calls len() after iter()
 
     def __len__(self) -> int:
         if self._length is None:

@@ -7,8 +7,8 @@ Sequences lie end to end with `reach` cells of padding around each, which hold t
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
+from libc.string cimport memcpy, memset
 
 from collections.abc import Mapping, Set
 
@@ -44,15 +44,39 @@ cdef class _Numbered:
         self.distinct = table.strings
 
 
+cdef struct Texts:
+    # A view of `Strings`
+    const char* text
+    const int64_t* offsets
+    int64_t count
+
+
 cdef struct Macro:
     const int32_t* cells  # moved by the macro's offset
-    void* values  # Strings
+    Texts values
 
 
 cdef struct Line:
-    void* literals  # Strings
-    Py_ssize_t n_macros
+    Texts literals
+    int n_macros
     Macro macros[MAX_MACROS]
+
+
+cdef inline Texts _view(Strings strings) noexcept:
+    return Texts(strings.text.data, <int64_t*>strings.offsets.data, strings.count)
+
+
+cdef inline int64_t _length(Texts texts, int64_t index) noexcept nogil:
+    return texts.offsets[index + 1] - texts.offsets[index]
+
+
+cdef inline char* _copy(char* out, Texts texts, int64_t index) noexcept nogil:
+    cdef int64_t length = _length(texts, index)
+    # A copy of fixed size is one instruction, and every buffer has slack for it.
+    memcpy(out, texts.text + texts.offsets[index], 16)
+    if length > 16:
+        memcpy(out, texts.text + texts.offsets[index], length)
+    return out + length
 
 
 @cython.final
@@ -155,25 +179,29 @@ cdef class Expander:
     cdef int _fill(
         self, int32_t[:, ::1] ids, list fields, Buffer positions, StringTable table, bint grow
     ) except -1:
-        cdef Buffer line_memory = Buffer.__new__(Buffer)
+        cdef Buffer line_memory = Buffer.__new__(Buffer), id_memory = Buffer.__new__(Buffer)
         cdef _Speller speller = _Speller.__new__(_Speller)
-        cdef Py_ssize_t n_lines = len(self.lines), i, offset
+        cdef Py_ssize_t n_tokens = ids.shape[0], n_lines = ids.shape[1], i, token, offset
         cdef Line* lines = <Line*>line_memory.extend(sizeof(Line) * n_lines)
-        cdef Macro* macro
+        cdef int32_t* by_line = _ints(id_memory, n_tokens * n_lines)
         cdef Buffer cells
+        cdef Macro macro
         for i in range(n_lines):
             literals, macros = self.lines[i]
-            lines[i].literals = <void*>literals
-            lines[i].n_macros = len(macros)
-            macro = lines[i].macros
+            lines[i].literals = _view(literals)
+            lines[i].n_macros = 0
             for offset, field in macros:
                 values, cells = fields[field]
-                macro[0] = Macro(<int32_t*>cells.data + offset, <void*>values)
-                macro += 1
+                macro = Macro(<int32_t*>cells.data + offset, _view(values))
+                lines[i].macros[lines[i].n_macros] = macro
+                lines[i].n_macros += 1
         with nogil:
             for i in range(n_lines):
-                speller.spell(&lines[i], <int64_t*>positions.data, ids.shape[0])
-                speller.look_up(table, grow, &ids[0, i], ids.shape[0], n_lines)
+                speller.spell(&lines[i], <int64_t*>positions.data, n_tokens, by_line + i * n_tokens)
+                speller.look_up(table, grow, n_tokens, by_line + i * n_tokens)
+            for token in range(n_tokens):
+                for i in range(n_lines):
+                    ids[token, i] = by_line[i * n_tokens + token]
         return 0
 
 
@@ -182,60 +210,83 @@ cdef class _Speller:
     """Turns one line at a time into attribute ids, reusing its buffers."""
 
     cdef Strings keys
-    cdef Buffer key_of_token, id_of_key, memo
+    cdef Buffer firsts, key_ids, memo
 
     def __cinit__(self):
         self.keys = Strings.__new__(Strings)
-        self.key_of_token = Buffer.__new__(Buffer)
-        self.id_of_key = Buffer.__new__(Buffer)
+        self.firsts = Buffer.__new__(Buffer)
+        self.key_ids = Buffer.__new__(Buffer)
         self.memo = Buffer.__new__(Buffer)
 
     cdef int spell(
-        self, const Line* line, const int64_t* positions, int64_t n_tokens
+        self, const Line* line, const int64_t* positions, int64_t n_tokens, int32_t* key_of_token
     ) except -1 nogil:
-        cdef int32_t* key_of_token = _ints(self.key_of_token, n_tokens)
-        cdef int64_t sizes[MAX_MACROS]
-        cdef int64_t token, code
-        cdef int32_t* memo = NULL
+        """Fill `keys` with what the line expands to, and say which is each token's."""
+        cdef int64_t* firsts = NULL
+        cdef int64_t n_keys = n_tokens, token, key
         cdef double n_codes = 1
-        cdef Py_ssize_t m
-        self.keys.clear()
+        cdef int m
         for m in range(line.n_macros):
-            sizes[m] = (<Strings>line.macros[m].values).count
-            n_codes *= sizes[m]
-        if n_codes <= MEMO_CELLS_PER_TOKEN * n_tokens:
-            memo = _ints(self.memo, <int64_t>n_codes)
-            memset(memo, 0xff, self.memo.size)
-        for token in range(n_tokens):
-            if memo == NULL:
-                key_of_token[token] = self._add_key(line, positions[token])
-                continue
-            code = 0
-            for m in range(line.n_macros):
-                code = code * sizes[m] + line.macros[m].cells[positions[token]]
-            if memo[code] < 0:
-                memo[code] = self._add_key(line, positions[token])
-            key_of_token[token] = memo[code]
+            n_codes *= line.macros[m].values.count
+        if n_codes <= min(MEMO_CELLS_PER_TOKEN * n_tokens, INT32_MAX):
+            self.firsts.size = 0
+            firsts = <int64_t*>self.firsts.extend(sizeof(int64_t) * (n_tokens + 1))
+            n_keys = self._group(line, positions, n_tokens, <int64_t>n_codes, key_of_token, firsts)
+            positions = firsts
+        else:
+            for token in range(n_tokens):
+                key_of_token[token] = <int32_t>token
+        self.keys.clear()
+        for key in range(n_keys):
+            self._add_key(line, positions[key])
         return 0
 
-    cdef inline int32_t _add_key(self, const Line* line, int64_t position) except -1 nogil:
-        cdef Py_ssize_t m
-        self.keys.write_from(<Strings>line.literals, 0)
+    cdef int64_t _group(
+        self, const Line* line, const int64_t* positions, int64_t n_tokens, int64_t n_codes,
+        int32_t* groups, int64_t* firsts,
+    ) except -1 nogil:
+        """Number the distinct tuples of macro values, and note where each first occurs."""
+        cdef int32_t* memo = _ints(self.memo, n_codes)  # group + 1, or 0
+        cdef int32_t n_groups = 0, seen
+        cdef int64_t token
+        cdef Macro macro
+        cdef int m
+        memset(memo, 0, sizeof(int32_t) * n_codes)
+        memset(groups, 0, sizeof(int32_t) * n_tokens)
         for m in range(line.n_macros):
-            self.keys.write_from(<Strings>line.macros[m].values, line.macros[m].cells[position])
-            self.keys.write_from(<Strings>line.literals, m + 1)
-        self.keys.finish()
-        return <int32_t>self.keys.count - 1
+            macro = line.macros[m]
+            for token in range(n_tokens):
+                groups[token] = groups[token] * macro.values.count + macro.cells[positions[token]]
+        for token in range(n_tokens):
+            # Whether a tuple is new cannot be predicted, so this does without a branch.
+            seen = memo[groups[token]]
+            firsts[n_groups] = positions[token]
+            n_groups += seen == 0
+            seen |= n_groups & -<int32_t>(seen == 0)
+            memo[groups[token]] = seen
+            groups[token] = seen - 1
+        return n_groups
+
+    cdef inline int _add_key(self, const Line* line, int64_t position) except -1 nogil:
+        cdef int64_t length = line.literals.offsets[line.n_macros + 1]
+        cdef int m
+        for m in range(line.n_macros):
+            length += _length(line.macros[m].values, line.macros[m].cells[position])
+        cdef char* out = _copy(<char*>self.keys.text.extend(length), line.literals, 0)
+        for m in range(line.n_macros):
+            out = _copy(out, line.macros[m].values, line.macros[m].cells[position])
+            out = _copy(out, line.literals, m + 1)
+        return self.keys.finish()
 
     cdef int look_up(
-        self, StringTable table, bint grow, int32_t* out, int64_t n_tokens, int64_t step
+        self, StringTable table, bint grow, int64_t n_tokens, int32_t* key_of_token
     ) except -1 nogil:
-        cdef int32_t* id_of_key = _ints(self.id_of_key, self.keys.count)
-        cdef const int32_t* key_of_token = <int32_t*>self.key_of_token.data
+        """Replace each token's key with its attribute id."""
+        cdef int32_t* key_ids = _ints(self.key_ids, self.keys.count)
         cdef int64_t token
-        table.resolve(self.keys, id_of_key, grow)
+        table.resolve(self.keys, key_ids, grow)
         for token in range(n_tokens):
-            out[token * step] = id_of_key[key_of_token[token]]
+            key_of_token[token] = key_ids[key_of_token[token]]
         return 0
 
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from .._core import BUNDLE_SIZE, Layout, Plan, zeros
 from ..parallel import Span, Workers
-
-Vector = NDArray[np.float32]
+from ..support import Vector
 
 # Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST).
 SCORING_COST = 64

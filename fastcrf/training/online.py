@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 from .._core import BUNDLE_SIZE, LANES, Layout, Plan, learn, zeros
-from .objective import PIECE_WORK, SCORING_COST, Vector
+from ..support import Vector
+from .objective import PIECE_WORK, SCORING_COST
 from .selection import Selection
 
 # AdaGrad divides by the size of the gradients, so one rate serves all data.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..support import Support
+from ..support import Support, Vector, frequency_tiers
 from ._census import count_pairs, tally, unpack_labels
 from .dataset import Dataset
 
@@ -22,32 +22,34 @@ class Selection:
     c1, and then each gets w / k. Most attributes occur once, so this spares many weights.
     """
 
-    support: Support  # of the model
-    trained: Support  # the same, but only the first of each set of twins has weights
+    n_weights: int  # of the model
+    trained: Support  # only the first of each set of twins has weights here
     first_twin: NDArray[np.intp]  # by attribute
     n_twins: NDArray[np.intp]  # by attribute: the size of the set that it is the first of
     frequencies: NDArray[np.int64]  # by attribute
     squares: NDArray[np.float64]  # by attribute: the sum of its squared values
 
     @cached_property
-    def copies(self) -> NDArray[np.float32]:
+    def copies(self) -> Vector:
         """k for each trained weight."""
         return self._by_weight(self.n_twins)
 
     @cached_property
-    def scales(self) -> NDArray[np.float32]:
+    def scales(self) -> Vector:
         """For each trained weight, the root mean square of its attribute's values, if over 1."""
         return self._by_weight(
             np.sqrt(np.maximum(self.squares / np.maximum(self.frequencies, 1), 1))
         )
 
-    def model_weights(self, trained: NDArray[np.float32]) -> NDArray[np.float32]:
-        n = self.support.n_transitions
-        shifts = self.trained.starts[self.first_twin] - self.support.starts[:-1]
-        sources = shifts.repeat(self.support.sizes) + np.arange(n, n + len(self.support.labels))
-        return np.concatenate([trained[:n], (trained / self.copies)[sources]])
+    def expand(self, trained: Vector) -> tuple[NDArray[np.int64], Support, Vector]:
+        """The model's attributes, commonest first, and its weights, without those that are zero."""
+        support, weights = self.trained.without_zeros(trained / self.copies)
+        attributes = np.flatnonzero(support.sizes[self.first_twin])
+        tiers = frequency_tiers(self.frequencies[attributes])
+        attributes = attributes[np.argsort(tiers, kind="stable")].astype(np.int64)
+        return attributes, *support.take(self.first_twin[attributes], weights)
 
-    def _by_weight(self, by_attribute: NDArray[Any]) -> NDArray[np.float32]:
+    def _by_weight(self, by_attribute: NDArray[Any]) -> Vector:
         states = by_attribute.astype(np.float32).repeat(self.trained.sizes)
         return np.concatenate([np.ones(self.trained.n_transitions, np.float32), states])
 
@@ -72,7 +74,8 @@ def select_weights(
     first_twin = _first_equal(signatures)
     n_twins = np.bincount(first_twin, minlength=len(first_twin))
     trained = support.with_pairs((n_twins > 0).repeat(support.sizes))
-    return Selection(support, trained, first_twin, n_twins, frequencies, squares)
+    n_weights = support.n_transitions + len(support.labels)
+    return Selection(n_weights, trained, first_twin, n_twins, frequencies, squares)
 
 
 def _first_equal(values: NDArray[np.uint64]) -> NDArray[np.intp]:

@@ -8,18 +8,17 @@ from functools import partial
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core import Plan
 from ..features.encoders import TemplateEncoder
 from ..model import Model
 from ..parallel import Workers
 from ..schemes import detect_scheme
-from ..support import Support
+from ..support import Vector
 from .dataset import Dataset
 from .fit import Fit, Iteration, Summary
 from .lbfgs import Lbfgs
-from .objective import Likelihood, Vector
+from .objective import Likelihood
 from .online import Online
 from .progress import progress_bar
 from .selection import select_weights
@@ -63,12 +62,13 @@ def train(dataset: Dataset, settings: Settings) -> Fit:
             "feature values of very different sizes are the usual cause",
             stacklevel=3,
         )
-    weights = problem.selection.model_weights(weights)
     scheme = detect_scheme(dataset.labels, problem.pair_counts)
-    support = problem.selection.support
+    selection = problem.selection
     del problem  # its memory, before the model needs some
-    summary = Summary(loss, len(weights), stop_reason, history)
-    return Fit(_build(dataset, scheme, support, weights), summary, settings)
+    attributes, support, weights = selection.expand(weights)
+    names = dataset.attributes.take(attributes)
+    model = Model(dataset.labels, scheme, dataset.encoder, names, support, weights)
+    return Fit(model, Summary(loss, selection.n_weights, stop_reason, history), settings)
 
 
 def _optimise(
@@ -113,17 +113,3 @@ def _iterate(
             if len(history) > WINDOW and history[-1 - WINDOW].loss - loss < settings.tol * loss:
                 return "converged", history
     return "max_iterations", history
-
-
-def _build(
-    dataset: Dataset, scheme: str | None, support: Support, weights: NDArray[np.float32]
-) -> Model:
-    """The model, without the weights that are zero or the attributes that have no others."""
-    kept = weights != 0
-    transitions = support.transitions.copy()
-    transitions[transitions] = kept[: support.n_transitions]
-    support = support.with_pairs(kept[support.n_transitions :])
-    used = support.sizes > 0
-    support = Support.from_sizes(transitions, support.sizes[used], support.labels)
-    names = dataset.attributes.select(used.view(np.uint8))
-    return Model(dataset.labels, scheme, dataset.encoder, names, support, weights[kept])

@@ -1,0 +1,34 @@
+"""The kernels' tests again, on each build that this process is not using."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fastcrf import _core, kernel_build
+
+KERNEL_TESTS = ["test_lattice.py", "test_gradient.py", "test_training.py", "test_prediction.py"]
+
+
+def run_python(*arguments, build):
+    environment = {**os.environ, "FASTCRF_KERNELS": build}
+    return subprocess.run(
+        [sys.executable, *arguments], env=environment, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize("build", sorted({"baseline", "avx2", "avx512"} - {kernel_build()}))
+def test_other_build(build):
+    if build not in _core.BUILDS:
+        pytest.skip(f"this CPU cannot run the {build} kernels")
+    chosen = run_python("-c", "import fastcrf; print(fastcrf.kernel_build())", build=build)
+    assert chosen.stdout.strip() == build
+    files = [str(Path(__file__).with_name(name)) for name in KERNEL_TESTS]
+    result = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, build=build)
+    assert result.returncode == 0, result.stdout
+
+
+def test_an_unknown_build_is_named():
+    assert "FASTCRF_KERNELS is 'mmx'" in run_python("-c", "import fastcrf", build="mmx").stderr

@@ -1,0 +1,121 @@
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+import fastcrf
+from fastcrf.cli import main
+
+from .test_conll import CONLLU
+
+
+@pytest.fixture
+def run(capsysbinary):
+    def run(*arguments, status=0, encoding="utf-8"):
+        assert main(list(map(str, arguments))) == status
+        out, err = capsysbinary.readouterr()
+        assert status or not err
+        return err.decode() if status else out.decode(encoding)
+
+    return run
+
+
+@pytest.fixture
+def train(run, write, tmp_path):
+    def train(text, *options, name="train.txt"):
+        run("train", write(text, name), "-m", tmp_path / "model", "--c2", "0.01", *options)
+        return tmp_path / "model"
+
+    return train
+
+
+def test_a_pipeline_through_standard_streams(demo_dir, demo_crf, tmp_path):
+    def pipe(data, *arguments):
+        command = [sys.executable, "-m", "fastcrf", *map(str, arguments)]
+        result = subprocess.run(command, input=data, capture_output=True, check=True)
+        assert result.stderr == b""
+        return result.stdout
+
+    model, test = tmp_path / "model", (demo_dir / "test.conll").read_bytes()
+    assert pipe((demo_dir / "train.conll").read_bytes(), "train", "-", "-m", model) == b""
+    expected = demo_crf.evaluate(fastcrf.read_conll(demo_dir / "test.conll"))
+    assert json.loads(pipe(pipe(test, "tag", "-m", model), "eval", "--json")) == expected.to_dict()
+    assert pipe(test, "eval", "-m", model).decode().splitlines() == str(expected).splitlines()
+
+
+def test_demo(run):
+    output = run("demo")
+    assert "model-labelled" in output and "Porto/B-LOC" in output
+
+
+def test_tag_passes_everything_else_through(run, train, write):
+    model = train("a X\nb Y\n")
+    text = "\ufeff-DOCSTART- O\r\n\r\n# id = 7\r\na{}\r\nb{}\r\n \r\n\r\n# the end"
+    assert run("tag", "-m", model, write(text.format(" X", " X"))) == text.format(" X X", " X Y")
+    assert run("tag", "-m", model, write(text.format("", ""))) == text.format(" X", " Y")
+
+
+def test_tag_words_with_spaces(run, train, write):
+    model = train("New York\tLOC\nis\tO\n")
+    assert run("tag", "-m", model, write("New York\nis\n")) == "New York\tLOC\nis\tO\n"
+    assert run("tag", "-m", model, write("is O\n")) == "is O O\n"
+
+
+def test_tag_changes_only_the_conllu_field(run, train, write):
+    model = train(CONLLU, "--label", "xpos")
+    blank = CONLLU.replace("\tsp\t", "\t_\t").replace("\tf\t", "\t_\t")
+    assert run("tag", "-m", model, write(blank)) == CONLLU
+    assert json.loads(run("eval", "-m", model, write(CONLLU), "--json"))["accuracy"] == 1
+    assert "--label" in run("tag", "-m", train("a X\nb Y\n"), write(CONLLU), status=1)
+
+
+def test_tag_keeps_the_encoding_and_can_replace_its_input(run, train, write):
+    model, path = train("é X\nb Y\n"), write("é\n".encode("utf-16"))
+    run("tag", "-m", model, path, "--encoding", "utf-16", "-o", path)
+    assert path.read_text("utf-16") == "é X\n"
+
+
+def test_feature_files(run, train, write):
+    model = train("X\ta\nY\tb\n", "-a", "sgd", name="train.crfsuite")
+    assert run("tag", "-m", model, write("?\tb\n\n?\ta\n")) == "Y\n\nX\n\n"
+
+
+def test_training_options_reach_the_model(train, write):
+    template = write("U%x[0,0]\nB\n", "t.tpl")
+    options = "-t", template, "--c1", "0.125", "--no-all-possible-transitions", "--no-constraints"
+    crf = fastcrf.load(train("X 1 a\n\nY 2 b\n", *options, "--label", "0", "--columns", "2"))
+    assert (crf.c1, crf.all_possible_transitions, crf.constraints) == (0.125, False, None)
+    assert set(crf.state_features_) == {("Ua", "X"), ("Ub", "Y")}
+
+
+def test_inspect_keeps_odd_names_intact(run, tmp_path):
+    crf = fastcrf.CRF().fit([[["a\0b", "a"], ["x\n\x1b[2J"]]], [[":", "Y"]])
+    crf.save(tmp_path / "model")
+    states = json.loads(run("inspect", tmp_path / "model", "--json"))["states"]
+    assert {(name, label): weight for name, label, weight in states} == crf.state_features_
+    assert r"x\n\x1b[2J" in run("inspect", "-m", tmp_path / "model")
+
+
+def test_an_error_is_one_line(run, write, tmp_path):
+    good, ragged = write("a X\nb Y\n", "good"), write("a X\nb\n", "ragged")
+    for arguments, message in [
+        (["train", tmp_path / "missing", "-m", tmp_path / "m"], "missing: No such file"),
+        (["train", ragged, "-m", tmp_path / "no" / "m"], "m: No such file"),
+        (["train", ragged, "-m", tmp_path], "Is a directory"),
+        (["train", ragged, "-m", tmp_path / "m"], "ragged, line 2"),
+        (["train", good, "-m", good], "would overwrite"),
+        (["train", good, "-m", tmp_path / "m", "--c2=-1"], "c2 must be"),
+        (["train", good, "-m", tmp_path / "m", "--encoding", "klingon"], "unknown encoding"),
+        (["tag", "-m", good, good], "not a fastcrf model"),
+        (["eval", good], "pass it with -m"),
+        (["eval", write("", "empty")], "nothing to score"),
+    ]:
+        assert re.fullmatch(f"fastcrf: error: .*{message}.*\n", run(*arguments, status=1))
+
+
+def test_a_usage_error_is_one_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["train"])
+    assert capsys.readouterr().err.count("\n") == 1

@@ -1,0 +1,24 @@
+"""The Python examples in the README and in docs/ run."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = {
+    page.name: examples
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if (examples := re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+}
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_examples_run(page, demo_dir, tmp_path, monkeypatch):
+    shutil.copytree(demo_dir, tmp_path / "fastcrf" / "demo_data")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in EXAMPLES[page]:
+        exec(example, names)
+    assert any(getattr(v, "__module__", "").startswith("fastcrf") for v in names.values())

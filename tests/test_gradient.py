@@ -1,0 +1,124 @@
+"""Scoring, the loss and its gradient, against finite differences and the pure-Python CRF."""
+
+import numpy as np
+import pytest
+
+from benchmarks.pure_python import PureCRF
+from fastcrf import CRF, Sentence
+from fastcrf._core import Plan
+from fastcrf.parallel import Workers
+from fastcrf.training import objective
+from fastcrf.training.dataset import read_dataset
+from fastcrf.training.settings import Settings
+from fastcrf.training.trainer import Problem
+
+
+class Probe:
+    """fastcrf's likelihood as a function of a random point, and that point as named weights."""
+
+    def __init__(self, X, y, workers, scale=0.5, **params):
+        self.dataset = read_dataset(X, y, None)
+        self.problem = Problem(self.dataset, Settings(**CRF(**params).get_params()), workers)
+        size = self.problem.layout.n_weights
+        self.point = np.random.default_rng(0).normal(0, scale, size).astype(np.float32)
+
+    def __call__(self, point):
+        gradient = np.zeros_like(point)
+        return self.problem.likelihood(point, gradient), gradient
+
+    def named(self, vector):
+        attributes, support, weights = self.problem.selection.expand(vector)
+        names = np.repeat(self.dataset.attributes.take(attributes).to_list(), support.sizes)
+        labels = np.array(self.dataset.labels)
+        pairs = map(tuple, labels[np.argwhere(support.transitions)])
+        transitions, states = np.split(weights.astype(float), [support.n_transitions])
+        keys = zip(names, labels[support.labels], strict=True)
+        return dict(zip(keys, states, strict=True)), dict(zip(pairs, transitions, strict=True))
+
+
+def assert_equals_pure_python(probe, X, y):
+    loss, gradient = probe(probe.point)
+    oracle = PureCRF(probe.dataset.labels, *probe.named(probe.point))
+    expected_loss, *expected = oracle.loss_and_gradient(X, y, 0.0)
+    assert loss == pytest.approx(expected_loss, rel=2e-6, abs=1e-5)
+    # `named` divides by the number of twins, which share one gradient.
+    found = probe.named(gradient * probe.problem.selection.copies)
+    for ours, theirs in zip(found, expected, strict=True):
+        assert {key: ours.get(key, 0) for key in theirs} == pytest.approx(theirs, abs=3e-4)
+
+
+@pytest.mark.parametrize(
+    "n", [2, 3, 4, 5, 7, 8, 9, 12, 13, 15, 16, 17, 25, 31, 32, 33, 47, 48, 49, 65]
+)
+def test_equals_finite_differences(n, random_data):
+    probe = Probe(*random_data(n), Workers(1))
+    _, gradient = probe(probe.point)
+    rng = np.random.default_rng(n)
+    for index in [
+        0,
+        len(gradient) - 1,
+        *np.argsort(-abs(gradient))[:10],
+        *rng.choice(len(gradient), 20),
+    ]:
+        step = np.zeros_like(gradient)
+        step[index] = 1 / 128
+        difference = (probe(probe.point + step)[0] - probe(probe.point - step)[0]) * 64
+        assert gradient[index] == pytest.approx(difference, abs=2e-3)
+
+
+@pytest.mark.parametrize("n", [2, 9, 17, 33])
+@pytest.mark.parametrize(
+    ("valued", "params"),
+    [
+        (True, {}),
+        (False, {"all_possible_transitions": False}),
+        (True, {"all_possible_states": True}),
+        (False, {"min_freq": 2}),
+        (True, {"log_space": True}),
+    ],
+)
+def test_equals_pure_python(n, valued, params, random_data):
+    X, y = random_data(n, valued=valued)
+    assert_equals_pure_python(Probe(X, y, Workers(1), **params), X, y)
+
+
+@pytest.mark.parametrize("scale", [15, 100])
+def test_bundles_in_which_some_sequences_fall_back(scale, random_data):
+    X, y = random_data(5, 40)
+    assert_equals_pure_python(Probe(X, y, Workers(1), scale), X, y)
+
+
+def test_threads_pieces_and_rounds_sum_to_the_same(random_data, monkeypatch):
+    monkeypatch.setattr(objective, "THREAD_WORK", 1)
+    monkeypatch.setattr(objective, "PIECE_WORK", 5000)
+    monkeypatch.setattr(objective, "ROUND_TOKENS", 30)
+    monkeypatch.setattr("fastcrf.training.dataset.SHARD_TOKENS", 70)
+    monkeypatch.setattr("fastcrf.parallel.MIN_SPAN", 16)
+    X, y = random_data(5, 60)
+    with Workers(3) as workers:
+        assert_equals_pure_python(Probe(X, y, workers), X, y)
+
+
+@pytest.mark.parametrize("log_space", [False, True])
+def test_a_weight_counts_like_repetition(log_space, random_data):
+    X, y = random_data(4)
+    weighted = [
+        Sentence(x, labels, "attributes", 1 + i % 3)
+        for i, (x, labels) in enumerate(zip(X, y, strict=True))
+    ]
+    repeated = [s for s in weighted for _ in range(s.weight)]
+    probe = Probe(weighted, None, Workers(1), log_space=log_space)
+    assert_equals_pure_python(probe, [s.tokens for s in repeated], [s.labels for s in repeated])
+
+
+@pytest.mark.parametrize("field", ["starts", "token_starts", "attributes", "values", "labels"])
+def test_a_batch_out_of_range_never_reaches_a_kernel(field, random_data):
+    probe = Probe(*random_data(3), Workers(1))
+    batch, labels, _ = probe.dataset.shards[0]
+    if field == "labels":
+        labels = labels + 1
+    else:
+        array = getattr(batch, field)
+        batch = batch._replace(**{field: array[1:] if field == "values" else array + 1})
+    with pytest.raises(ValueError):
+        Plan(probe.problem.layout, batch, labels)
