@@ -78,6 +78,8 @@ def test_words_that_look_like_something_else(text, words, write):
         ("My training data\na X\n", "line 2: .* title"),
         ("Title here\na b\tX\n", "line 2: a tab"),
         ("word,tag\na,X\n", "line 1: .*commas"),
+        ('"a"\t"X"\n', "line 1: every field is in quotes"),
+        ("Token\tner_tag\na\tX\n", "line 1: this looks like a header"),
         ("a X\rb Y\r", "lone CR"),
         ("X\tw=a\tpos=N\tlast=a\n", "feature file"),
         (CONLLU.replace("3\t#", "x\t#"), "line 6: 'x' is not a CoNLL-U word id"),

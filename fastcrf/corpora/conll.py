@@ -14,6 +14,9 @@ from .corpus import Corpus
 from .text import Source, TextFile, without_bom
 
 _CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
+_QUOTED = re.compile(r'".+"')
+_WORD_TITLE = re.compile(r"(?i)(word|token|form|text)s?")
+_LABEL_TITLE = re.compile(r"(?i)(\w+_)?(tag|label|ner|chunk|[ux]?pos)s?")
 _NAME_AND_VALUE = re.compile(r"[^=:]+[=:].")
 
 
@@ -82,6 +85,8 @@ class ColumnReader:
                 "this looks like a feature file; read it with read_features (--format features), "
                 "or pass format='columns' if it is not",
             )
+        if self.format == "auto" and (problem := _spreadsheet_problem(fields)):
+            raise self.file.error(number, f"{problem}, or pass format='columns' if this is a token")
         format: Format = "conllu" if looks_like_conllu and self.format != "columns" else "columns"
         label, trained = self.label, self.trained
         if label == "auto" and trained and (trained.format, trained.width) == (format, len(fields)):
@@ -95,6 +100,15 @@ class ColumnReader:
 def _looks_like_features(fields: list[str]) -> bool:
     label, *rest = map(_NAME_AND_VALUE.match, fields)
     return not label and len(rest) > 2 and 2 * sum(map(bool, rest)) > len(rest)
+
+
+def _spreadsheet_problem(first_row: list[str]) -> str | None:
+    """What an export from a table leaves, and would otherwise be learned as words and labels."""
+    if len(first_row) > 1 and all(map(_QUOTED.fullmatch, first_row)):
+        return "every field is in quotes; save the file without them"
+    if any(map(_WORD_TITLE.fullmatch, first_row)) and any(map(_LABEL_TITLE.fullmatch, first_row)):
+        return "this looks like a header row; remove it"
+    return None
 
 
 def _first_row(blocks: Iterable[str]) -> tuple[int, str] | None:

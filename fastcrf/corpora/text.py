@@ -59,7 +59,7 @@ class TextFile:
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
-            raise self._encoding_error(line) from None
+            raise self._encoding_error(line, "it cannot be decoded") from None
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"{self.name}: not a whole gzip file ({error})") from None
         if rest:
@@ -77,17 +77,17 @@ class TextFile:
 
     def _check(self, text: str, line: int) -> None:
         if (nul := text.find("\0")) >= 0:
-            raise self._encoding_error(line + text.count("\n", 0, nul))
+            raise self._encoding_error(line + text.count("\n", 0, nul), "it has a NUL character")
         if line == 1 and "\r" in text.partition("\n")[0].rstrip("\r"):
             raise self.error(1, "lines end in a lone CR; save the file with LF or CRLF endings")
         if len(text) > MAX_LINE and "\n" not in text[:MAX_LINE]:
             raise self.error(line, f"a line is longer than {MAX_LINE:,} characters")
 
-    def _encoding_error(self, line: int) -> ValueError:
+    def _encoding_error(self, line: int, cause: str) -> ValueError:
         return self.error(
             line,
-            f"this is not {self.encoding} text; name the file's encoding with the `encoding` "
-            "option, such as latin-1 or utf-16",
+            f"this is not {self.encoding} text, as {cause}; name the file's encoding with the "
+            "`encoding` option, such as latin-1 or utf-16",
         )
 
 
