@@ -4,6 +4,7 @@ _kernels/types.pxd defines the terms: row, stride, table, slot, chain and plan.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport (
     INT16_MAX, INT32_MAX, UINT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint32_t, uintptr_t,
@@ -14,6 +15,8 @@ import os
 from importlib import import_module
 
 import numpy as np
+
+from .parallel import raise_if_stopping
 
 from ._buffer cimport Buffer
 from ._kernels cimport types
@@ -43,16 +46,6 @@ class NoPathError(ValueError):
 cdef int _require(bint condition, str problem) except -1:
     if not condition:
         raise ValueError(problem)
-    return 0
-
-
-cdef int _raise_for(int status) except -1:
-    if status == types.NO_MEMORY:
-        raise MemoryError()
-    if status == types.NO_PATH:
-        raise NoPathError(
-            "the constraints leave a sequence no legal labelling; constraints=None lifts them"
-        )
     return 0
 
 
@@ -115,6 +108,7 @@ cdef class _Arena:
     """Uninitialised, aligned arrays that are freed together."""
 
     cdef list buffers
+    cdef object interruption  # what stopped the kernel that was using them
 
     def __cinit__(self):
         self.buffers = []
@@ -129,6 +123,27 @@ cdef class _Arena:
         return memory + -<uintptr_t>memory % <uintptr_t>CACHE_LINE
 
 
+cdef bint _should_stop(void* arena) noexcept with gil:
+    try:
+        PyErr_CheckSignals()
+        raise_if_stopping()
+    except BaseException as error:
+        (<_Arena>arena).interruption = error
+        return True
+    return False
+
+
+cdef int _raise_for(int status, _Arena arena) except -1:
+    if status == types.STOPPED:
+        error, arena.interruption = arena.interruption, None
+        raise error
+    if status == types.NO_MEMORY:
+        raise MemoryError()
+    if status == types.NO_PATH:
+        raise NoPathError("the constraints leave a sequence no legal labelling")
+    return 0
+
+
 cdef _Arena _open_lattice(Lattice* lattice, int n_labels, int64_t n_tokens, bint log_space):
     """Give a lattice room for `n_tokens`. It is valid while the returned arena lives."""
     cdef _Arena arena = _Arena.__new__(_Arena)
@@ -138,6 +153,8 @@ cdef _Arena _open_lattice(Lattice* lattice, int n_labels, int64_t n_tokens, bint
     lattice.n_labels = n_labels
     lattice.stride = <int>stride
     lattice.log_space = log_space
+    lattice.should_stop = _should_stop
+    lattice.stop_context = <void*>arena
     lattice.nodes = <float*>arena.take(4 * by_token + 3 * by_label + n_tokens, sizeof(float))
     lattice.forward = lattice.nodes + by_token
     lattice.backward = lattice.forward + by_token

@@ -54,7 +54,7 @@ cdef class ScoreLattice:
         with _Flushed(), nogil:
             kernels.set_transitions(&self.lattice, self.lattice.transitions)
             status = kernels.forward_backward(&self.lattice)
-        _raise_for(status)
+        _raise_for(status, self.arena)
         if self.lattice.edges != NULL:
             pairs = np.asarray(self.edge_marginals)
         else:
@@ -70,7 +70,7 @@ cdef class ScoreLattice:
         cdef int status
         with _Flushed(), nogil:
             status = kernels.viterbi(&self.lattice, &labels)
-        _raise_for(status)
+        _raise_for(status, self.arena)
         return path
 
 

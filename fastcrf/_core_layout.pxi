@@ -86,15 +86,15 @@ cdef class Layout:
         """The table's chain, as a view with a row for each transition source and each ChainRow."""
         return table[:(self.n_labels + CHAIN_ROWS) * self.stride].reshape(-1, self.stride)
 
-    def constrained_chain(self, table, allowed):
-        """A copy of the chain that forbids what `allowed` does; its last index is the boundary."""
+    def constrained_chain(self, table, penalties):
+        """A copy of the chain plus a penalty for each pair of labels; the last is the boundary."""
         cdef int n = self.n_labels
         chain = zeros(1, (n + CHAIN_ROWS) * self.stride)[0]
         rows = self.chain(chain)
         rows[:] = self.chain(table)
-        rows[:n, :n][~allowed[:n, :n]] = -np.inf
-        rows[n + types.FIRST_TOKEN, :n][~allowed[n, :n]] = -np.inf
-        rows[n + types.LAST_TOKEN, :n][~allowed[:n, n]] = -np.inf
+        rows[:n, :n] += penalties[:n, :n]
+        rows[n + types.FIRST_TOKEN, :n] += penalties[n, :n]
+        rows[n + types.LAST_TOKEN, :n] += penalties[:n, n]
         return chain
 
     cdef float* checked(self, const float[::1] table) except NULL:

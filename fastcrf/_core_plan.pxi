@@ -119,7 +119,7 @@ cdef class Plan:
         _require(len(names) == self.layout.n_labels, "one name a label is due")
         with _Flushed(), nogil:
             status = kernels.decode(&lattice, &task, best)
-        _raise_for(status)
+        _raise_for(status, arena)
         cdef list paths = [[] for _ in range(self.n_batch_sequences)]
         cdef list path
         for s in range(self.n_sequences):
@@ -130,11 +130,11 @@ cdef class Plan:
 
     cdef int _infer(self, Task task, bint log_space, double* scores, float* marginals) except -1:
         cdef Lattice lattice
-        cdef _Arena _arena = self._open(&lattice, 0, log_space)
+        cdef _Arena arena = self._open(&lattice, 0, log_space)
         cdef int status
         with _Flushed(), nogil:
             status = kernels.infer(&lattice, &task, scores, marginals)
-        return _raise_for(status)
+        return _raise_for(status, arena)
 
     def marginals(self, table, chain, bint log_space):
         """A (tokens, labels) float32 array for the whole batch."""
@@ -172,7 +172,7 @@ cdef class Plan:
         _count_pairs_in(&lattice, arena)
         with _Flushed(), nogil:
             status = kernels.differentiate(&lattice, &task, &loss, gradient_slots, curvature_slots)
-        _raise_for(status)
+        _raise_for(status, arena)
         return loss
 
 
@@ -212,5 +212,5 @@ def learn(
             status = kernels.learn(&lattice, &tasks[i], &learner, &loss)
             if status != types.OK:
                 break
-    _raise_for(status)
+    _raise_for(status, arena)
     return loss

@@ -214,6 +214,8 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[by
             return load(stream)
     if isinstance(source, bytes | bytearray | memoryview):
         return load(io.BytesIO(source))
+    if not hasattr(source, "read"):
+        raise TypeError(f"expected a path, bytes or a binary stream, not {type(source).__name__}")
     fit = Fit.read(source.read(), str(getattr(source, "name", "the data")))
     crf = CRF(**vars(fit.settings))
     crf._fit = fit

@@ -1,5 +1,6 @@
 """Scoring predicted labels against gold ones, by chunk where the labels mark chunks."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from .labels import Integers, Label, LabelIds
 from .schemes import Chunks, detect_tags, find_chunks
+
+MANY_TOKENS = 20  # too many to be all wrong by chance
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,12 @@ def evaluate(y_true: Iterable[Iterable[Label]], y_pred: Iterable[Iterable[Label]
     _check_lengths(np.diff(starts), np.diff(predicted_starts))
     labels = ids.labels
     right = gold == predicted
+    if len(gold) >= MANY_TOKENS and not right.any() and not np.isin(predicted, gold).any():
+        warnings.warn(
+            f"the gold labels, such as {labels[gold[0]]!r}, share none with the predicted ones, "
+            f"such as {labels[predicted[0]]!r}; is the label column right?",
+            stacklevel=2,
+        )
 
     names: Sequence[Label]
     tags = detect_tags(labels, gold, starts)

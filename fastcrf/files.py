@@ -15,7 +15,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     folder = os.path.dirname(target)
     if _is_special(path):
         return
-    if os.path.isdir(target):
+    if os.path.isdir(target) or os.fspath(path).endswith(os.sep):
         code = errno.EISDIR
     elif not os.path.isdir(folder):
         code = errno.ENOENT

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from itertools import chain, count
 from typing import Any, TypeAlias
 
@@ -54,7 +54,7 @@ class LabelIds:
 def as_list(labels: Iterable[Label], argument: str, index: int) -> list[Label]:
     if isinstance(labels, list):
         return labels
-    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+    if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
         raise TypeError(
             f"{argument}[{index}] is {labels!r}, not a sequence of labels; "
             "pass one list of labels per sequence, as in [['B-PER', 'O']]"

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from ._core import Plan
 from ._strings import Strings, StringTable
+from .corpora.conll import ColumnReader
+from .corpora.corpus import Corpus
 from .features.batch import Batch
 from .features.blocks import Block, LabelSequences, Sequences, read_blocks, read_labelled_blocks
 from .features.encoders import Encoder, TemplateEncoder
@@ -22,7 +24,7 @@ from .support import Support
 Result = TypeVar("Result")
 
 BLOCK_TOKENS = 1 << 14
-BLOCK_CELLS = 1 << 30  # tokens x labels^2 in one kernel call, so that Ctrl-C is heard
+UNFINISHED_CHUNK = -1000.0
 
 
 class Inference(NamedTuple):
@@ -55,16 +57,15 @@ class Model:
         ) or len(set(self.labels)) != len(self.labels):  # fmt: skip
             raise ValueError("the labels, attributes and weights do not belong together")
         self._label_set = frozenset(self.labels)
-        self._block_tokens = min(BLOCK_TOKENS, BLOCK_CELLS // layout.stride**2 + 1)
         self._table = layout.new_table()
         layout.fill(self._table, weights, 0, len(weights))
         self._constrained_chain = (
-            layout.constrained_chain(self._table, allowed_pairs(labels, scheme)) if scheme else None
+            layout.constrained_chain(self._table, _penalties(labels, scheme)) if scheme else None
         )
 
     def decode(self, X: Sequences, how: Inference) -> Iterator[list[Label]]:
         """The best labels of each sequence."""
-        return self._run(read_blocks(X, self._block_tokens), self._decode_block, how)
+        return self._run(self._blocks(X), self._decode_block, how)
 
     def decode_with_gold(
         self, X: Sequences, y: LabelSequences | None, how: Inference
@@ -72,10 +73,9 @@ class Model:
         """The gold and the best labels of each sequence, from one pass over the input."""
 
         def work(block: Block, how: Inference) -> list[tuple[list[Label], list[Label]]]:
-            self._check_columns(block, as_gold=y is None)
             return list(zip(block.labels or [], self._decode_block(block, how), strict=True))
 
-        return self._run(read_labelled_blocks(X, y, self._block_tokens), work, how)
+        return self._run(self._labelled_blocks(X, y), work, how)
 
     def marginals(self, X: Sequences, how: Inference) -> Iterator[NDArray[np.float32]]:
         """A (length, labels) array for each sequence."""
@@ -85,7 +85,7 @@ class Model:
             flat = Plan(self._layout, batch).marginals(self._table, self._chain(how), how.log_space)
             return [flat[start:stop] for start, stop in pairwise(batch.starts.tolist())]
 
-        return self._run(read_blocks(X, self._block_tokens), work, how)
+        return self._run(self._blocks(X), work, how)
 
     def log_likelihoods(
         self, X: Sequences, y: LabelSequences | None, how: Inference
@@ -93,7 +93,6 @@ class Model:
         """log p(y | x) without constraints; -inf where y has a label that the model lacks."""
 
         def work(block: Block, how: Inference) -> list[float]:
-            self._check_columns(block, as_gold=y is None)
             gold, starts = LabelIds(self.labels).flatten(block.labels or [], "y", block.first)
             gold = gold.astype(np.int32)
             unknown = np.flatnonzero(gold >= len(self.labels))
@@ -103,7 +102,13 @@ class Model:
             values[np.searchsorted(starts, unknown, side="right") - 1] = -np.inf
             return list(values)
 
-        return self._run(read_labelled_blocks(X, y, self._block_tokens), work, how)
+        return self._run(self._labelled_blocks(X, y), work, how)
+
+    def adapt(self, reader: ColumnReader) -> ColumnReader:
+        """The reader, splitting rows as the training file's were if it was not told how."""
+        if isinstance(self.encoder, TemplateEncoder):
+            return self.encoder.adapt(reader, self._label_set)
+        return reader
 
     def transition_features(self) -> dict[tuple[Label, Label], float]:
         pairs = np.argwhere(self.support.transitions).tolist()
@@ -133,13 +138,34 @@ class Model:
         plan = Plan(self._layout, self._encode(block))
         return plan.decode(self._table, self._chain(how), how.log_space, self.labels)
 
-    def _encode(self, block: Block) -> Batch:
-        self._check_columns(block, as_gold=False)
-        return self.encoder.encode(block, self.attributes, grow=False)
+    def _blocks(self, X: Sequences) -> Iterator[Block]:
+        return read_blocks(self._adapted(X), BLOCK_TOKENS)
 
-    def _check_columns(self, block: Block, *, as_gold: bool) -> None:
-        if isinstance(self.encoder, TemplateEncoder):
-            self.encoder.check_no_labels_read(block, self._label_set, as_gold=as_gold)
+    def _labelled_blocks(self, X: Sequences, y: LabelSequences | None) -> Iterator[Block]:
+        for block in read_labelled_blocks(self._adapted(X), y, BLOCK_TOKENS):
+            if y is None and isinstance(self.encoder, TemplateEncoder):
+                self.encoder.take_gold(block)
+            yield block
+
+    def _adapted(self, X: Sequences) -> Sequences:
+        if type(X) is Corpus and isinstance(X.source, ColumnReader):
+            return self.adapt(X.source)
+        return X
+
+    def _encode(self, block: Block) -> Batch:
+        if block.first == 0 and isinstance(self.encoder, TemplateEncoder):
+            self.encoder.check_columns(block, self._label_set)
+        return self.encoder.encode(block, self.attributes, grow=False)
 
     def _chain(self, how: Inference) -> NDArray[np.float32] | None:
         return self._constrained_chain if how.constrained else None
+
+
+def _penalties(labels: Sequence[Label], scheme: str) -> NDArray[np.float64]:
+    """What the scheme adds to each pair of labels; the last index is the sequence's boundary."""
+    allowed = allowed_pairs(labels, scheme)
+    penalties = np.where(allowed, 0, -np.inf)
+    if not (allowed[-1] & allowed[:, -1])[:-1].any():
+        # With only B, M and E, say, some lengths have no legal path but to end inside a chunk.
+        penalties[~allowed[:, -1], -1] = UNFINISHED_CHUNK
+    return penalties

@@ -107,7 +107,8 @@ def _describe(encoder: Encoder) -> dict[str, Any]:
         "kind": "template",
         "template": template.text,
         "word_lists": {name: sorted(words) for name, words in template.word_lists.items()},
-        "layout": encoder.layout and asdict(encoder.layout),
+        "layout": asdict(encoder.layout),
+        "last_input_resembles_labels": encoder.last_input_resembles_labels,
     }
 
 
@@ -117,5 +118,6 @@ def _encoder(description: dict[str, Any]) -> Encoder:
     layout = description["layout"]
     return TemplateEncoder(
         Template(description["template"], description["word_lists"]),
-        layout and ColumnLayout(**{**layout, "inputs": tuple(layout["inputs"])}),
+        ColumnLayout(**{**layout, "inputs": tuple(layout["inputs"])}),
+        description["last_input_resembles_labels"],
     )

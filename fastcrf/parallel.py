@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -18,6 +19,16 @@ Span = tuple[int, int]
 
 SPAN_ALIGNMENT = 16  # floats in a cache line
 MIN_SPAN = 1 << 15  # a shorter pass over a vector ends before a thread has woken
+
+
+_this_thread = threading.local()
+
+
+def raise_if_stopping() -> None:
+    """Long kernels call this, so that an error or Ctrl-C in the caller's thread ends them too."""
+    workers = getattr(_this_thread, "workers", None)
+    if workers is not None and workers.stopping:
+        raise InterruptedError
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -37,7 +48,7 @@ class Workers:
 
     def __init__(self, n_jobs: int | None) -> None:
         self._n_jobs = n_jobs
-        self.stopping = False  # long work polls this, so that an error or Ctrl-C ends it soon
+        self.stopping = False
         self._pool: ThreadPoolExecutor | None = None
 
     @cached_property
@@ -78,9 +89,12 @@ class Workers:
         cuts = [size * i // n // SPAN_ALIGNMENT * SPAN_ALIGNMENT for i in range(n)]
         return list(zip(cuts, [*cuts[1:], size], strict=True))
 
+    def _enlist(self) -> None:
+        _this_thread.workers = self
+
     def _submit(self, work: Callable[[Part], Result], part: Part) -> Future[Result]:
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor  # slow to import
 
-            self._pool = ThreadPoolExecutor(self.count, "fastcrf")
+            self._pool = ThreadPoolExecutor(self.count, "fastcrf", self._enlist)
         return self._pool.submit(work, part)

@@ -77,6 +77,11 @@ def test_tag_keeps_the_encoding_and_can_replace_its_input(run, train, write):
     assert path.read_text("utf-16") == "é X\n"
 
 
+def test_tag_writes_gzip_by_name(run, train, write, tmp_path):
+    run("tag", "-m", train("a X\nb Y\n"), write("a X\n"), "-o", tmp_path / "out.gz")
+    assert json.loads(run("eval", tmp_path / "out.gz", "--json"))["accuracy"] == 1
+
+
 def test_feature_files(run, train, write):
     model = train("X\ta\nY\tb\n", "-a", "sgd", name="train.crfsuite")
     assert run("tag", "-m", model, write("?\tb\n\n?\ta\n")) == "Y\n\nX\n\n"
@@ -108,6 +113,7 @@ def test_an_error_is_one_line(run, write, tmp_path):
         (["train", good, "-m", good], "would overwrite"),
         (["train", good, "-m", tmp_path / "m", "--c2=-1"], "c2 must be"),
         (["train", good, "-m", tmp_path / "m", "--encoding", "klingon"], "unknown encoding"),
+        (["tag", "-m", good, ragged, "-o", good], "would overwrite"),
         (["tag", "-m", good, good], "not a fastcrf model"),
         (["eval", good], "pass it with -m"),
         (["eval", write("", "empty")], "nothing to score"),

@@ -81,7 +81,7 @@ def test_words_that_look_like_something_else(text, words, write):
         ('"a"\t"X"\n', "line 1: every field is in quotes"),
         ("Token\tner_tag\na\tX\n", "line 1: this looks like a header"),
         ("a X\rb Y\r", "lone CR"),
-        ("X\tw=a\tpos=N\tlast=a\n", "feature file"),
+        ("X\tw=a\tpos=N\n", "feature file"),
         (CONLLU.replace("3\t#", "x\t#"), "line 6: 'x' is not a CoNLL-U word id"),
         (CONLLU[:-1] * 2, "no blank line"),
     ],
@@ -127,6 +127,33 @@ def test_a_file_that_is_one_column_short(write):
     ]:
         with pytest.raises(ValueError, match="lacks a column"):
             call(corpus)
+
+
+def test_an_input_may_share_values_with_the_labels(write):
+    crf = CRF().fit(read_conll(write("Ann B-NP B-PER\n-- O O\n")))
+    assert crf.predict(read_conll(write("-- O\n"), label=None)) == [["O"]]
+
+
+@pytest.mark.parametrize(("text", "label"), [("X a\nY b\n", 0), (CONLLU, "xpos")])
+def test_a_model_is_scored_on_the_label_column_that_it_was_trained_on(text, label, write):
+    path = write(text)
+    assert CRF(c2=0.01).fit(read_conll(path, label=label)).score(read_conll(path)) == 1
+
+
+@pytest.mark.parametrize("text", ["New York\n", "New York\nJackie O\nis\n", "New York\t_\tO\n"])
+def test_words_keep_their_spaces_without_the_other_columns(text, write):
+    crf = CRF(c2=0.01).fit(read_conll(write("New York\t_\tLOC\n\nNew\t_\tO\n\nis\t_\tO\n")))
+    assert crf.predict(read_conll(write(text), label=None))[0][0] == "LOC"
+
+
+def test_likely_mistakes_are_named(demo_crf, write):
+    for X in (read_conll(write("Ann flew to Lisbon\n")), [[["Ann", "flew"]]]):
+        with pytest.warns(UserWarning, match="columns, but training had"):
+            demo_crf.predict(X)
+    with pytest.warns(UserWarning, match="share none"):
+        demo_crf.evaluate(read_conll(write("Ann NNP\n" * 20)))
+    with pytest.raises(TypeError, match="one Sentence"):
+        demo_crf.predict(read_conll(write("Ann O\n"))[0])
 
 
 def test_a_corpus_is_a_sequence(demo_dir):

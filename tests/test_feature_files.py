@@ -64,6 +64,11 @@ def test_a_bad_file_is_refused_with_line_and_cause(text, message, write):
         CRF().fit(read_features(write(text)))
 
 
+def test_a_colon_in_a_label_gets_the_same_warning(write):
+    with pytest.warns(UserWarning, match="'poss' after a colon"):
+        assert read_features(write("nmod:poss\ta")).labels == [["nmod"]]
+
+
 def test_a_weight_is_for_one_sequence(write):
     weighted = read_features(write("@weight:2\nX\ta\nY\tb\n\nY\ta\n", "a"))
     repeated = read_features(write("X\ta\nY\tb\n\n" * 2 + "Y\ta\n", "b"))

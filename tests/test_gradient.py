@@ -90,7 +90,6 @@ def test_bundles_in_which_some_sequences_fall_back(scale, random_data):
 
 def test_threads_pieces_and_rounds_sum_to_the_same(random_data, monkeypatch):
     monkeypatch.setattr(objective, "THREAD_WORK", 1)
-    monkeypatch.setattr(objective, "PIECE_WORK", 5000)
     monkeypatch.setattr(objective, "ROUND_TOKENS", 30)
     monkeypatch.setattr("fastcrf.training.dataset.SHARD_TOKENS", 70)
     monkeypatch.setattr("fastcrf.parallel.MIN_SPAN", 16)

@@ -66,10 +66,10 @@ def test_constraints_can_be_lifted_after_training():
     assert crf.set_params(constraints=None).predict_single([["b"]]) == ["I-X"]
 
 
-def test_a_scheme_with_no_legal_path_says_so():
-    crf = CRF().fit([["a", "b", "c"]], [["B", "M", "E"]])
-    with pytest.raises(ValueError, match="constraints=None"):
-        crf.predict([["a"]])
+def test_a_scheme_with_no_one_token_chunk_still_tags_every_length():
+    crf = CRF().fit([list("abcde")], [list("BMEBE")])
+    assert crf.predict([list("c"), list("ab")]) == [["B"], ["B", "E"]]
+    assert crf.predict_proba([list("c")])[0].tolist() == [[pytest.approx(1), 0, 0]]
 
 
 def test_empty_input(demo_crf):

@@ -92,9 +92,10 @@ def test_a_bad_line_is_named(line, message):
         Template(f"B\n{line}")
 
 
-def test_a_path_is_not_a_template():
+@pytest.mark.parametrize("path", ["chunk.tpl", "Basic.tpl", "Users/template"])
+def test_a_path_is_not_a_template(path):
     with pytest.raises(ValueError, match="from_file"):
-        Template("chunk.tpl")
+        Template(path)
 
 
 @pytest.mark.parametrize(("column", "cause"), [(2, "that is the label"), (5, "only 2 inputs")])

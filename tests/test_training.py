@@ -207,15 +207,15 @@ def test_progress_is_for_people(terminal, verbose, shown, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-@pytest.mark.parametrize("algorithm", ["lbfgs", "sgd"])
-def test_ctrl_c_ends_training(algorithm):
+@pytest.mark.parametrize("params", ["'lbfgs'", "'sgd'", "log_space=True"])
+def test_ctrl_c_ends_training(params):
     script = f"""
 import random, signal, fastcrf
 signal.signal(signal.SIGINT, signal.default_int_handler)
 y = [random.choices(range(300), k=50) for _ in range(2000)]
 X = [[str(random.randrange(999)) for _ in row] for row in y]
 print(flush=True)
-fastcrf.CRF({algorithm!r}, tol=0, max_iterations=10**6, n_jobs=2).fit(X, y)
+fastcrf.CRF({params}, tol=0, max_iterations=10**6, n_jobs=2).fit(X, y)
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:

@@ -19,11 +19,11 @@ from libc.math cimport INFINITY, isfinite, log
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from .lattice cimport length_of, longest, row_of, scores_into, step_operands, width_of
+from .lattice cimport length_of, longest, must_stop, row_of, scores_into, step_operands, width_of
 from .log_space cimport lattice_forward_backward
 from .product cimport SUM_PRODUCT, Operands, multiply
 from .simd cimport LANES, fill, first_lane, row_max, splat, sum_lanes, vec, vexp
-from .types cimport BUNDLE, NO_MEMORY, OK, Lattice
+from .types cimport BUNDLE, OK, STOPPED, Lattice
 
 cdef enum:
     FOLD_TOKENS = 256  # the most float32 roundings that may pile up in b or in a pair count
@@ -105,6 +105,8 @@ cdef inline void _forward(Lattice* lattice, int width) noexcept nogil:
         products[s] = 1
         fill(row_of(lattice, a, lattice.starts[s]), 1, width)
     for t in range(longest(lattice)):
+        if must_stop(lattice, lattice.n_sequences):
+            return
         if t > 0:
             if lattice.edges != NULL:
                 _exponentiate_step(lattice, scores_into(lattice, t))
@@ -165,6 +167,8 @@ cdef inline void _backward(Lattice* lattice, float* leaks, int width) noexcept n
         leaks[s] = latest[s] = 0
         fill(row_of(lattice, b, lattice.starts[s + 1] - 1), 1, width)
     for t in range(longest(lattice) - 1, -1, -1):
+        if must_stop(lattice, lattice.n_sequences):
+            return
         for s in range(lattice.n_sequences):
             if t < length_of(lattice, s):
                 token = lattice.starts[s] + t
@@ -218,7 +222,7 @@ cdef inline void _edge_marginals(Lattice* lattice) noexcept nogil:
     cdef int64_t n_tokens = lattice.starts[lattice.n_sequences], token
     cdef int64_t run = FOLD_TOKENS if lattice.edges == NULL else 1
     token = 1
-    while token < n_tokens:
+    while token < n_tokens and not must_stop(lattice, <int>min(run, n_tokens)):
         if lattice.edges != NULL:
             _exponentiate_step(lattice, scores_into(lattice, token))
         _count_pairs(lattice, token, min(token + run, n_tokens))
@@ -244,7 +248,7 @@ cdef inline int forward_backward(Lattice* lattice) noexcept nogil:
     """
     cdef float leaks[BUNDLE]
     cdef bint any_scaled = False
-    cdef int width = width_of(lattice), s
+    cdef int width = width_of(lattice), s, status
     if not lattice.log_space:
         # A constant width unrolls the short loops along a row.
         if width == 1:
@@ -255,13 +259,16 @@ cdef inline int forward_backward(Lattice* lattice) noexcept nogil:
             _scaled_pass(lattice, leaks, 3)
         else:
             _scaled_pass(lattice, leaks, width)
+        if lattice.stopped:
+            return STOPPED
     for s in range(lattice.n_sequences):
         if not lattice.log_space and leaks[s] < 1e-9 and isfinite(lattice.log_z[s]):
             _weigh(lattice, s, lattice.weights[s])
             any_scaled = True
         else:
-            if lattice_forward_backward(lattice, s) != OK:
-                return NO_MEMORY
+            status = lattice_forward_backward(lattice, s)
+            if status != OK:
+                return status
             _weigh(lattice, s, 0)
             memset(
                 lattice.forward + lattice.starts[s] * lattice.stride, 0,
@@ -269,7 +276,7 @@ cdef inline int forward_backward(Lattice* lattice) noexcept nogil:
             )
     if any_scaled and lattice.pair_counts != NULL:
         _edge_marginals(lattice)
-    return OK
+    return STOPPED if lattice.stopped else OK
 
 
 cdef inline double rounding_of_log_z(const Lattice* lattice) noexcept nogil:

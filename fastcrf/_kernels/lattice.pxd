@@ -7,6 +7,9 @@ from .product cimport Operands
 from .simd cimport LANES, vec
 from .types cimport Lattice
 
+cdef enum:
+    WORK_BETWEEN_POLLS = 1 << 28  # tens of milliseconds
+
 
 cdef inline int width_of(const Lattice* lattice) noexcept nogil:
     return <unsigned>lattice.stride // <unsigned>LANES
@@ -18,6 +21,15 @@ cdef inline vec* row_of(const Lattice* lattice, const float* rows, int64_t index
 
 cdef inline int64_t length_of(const Lattice* lattice, int sequence) noexcept nogil:
     return lattice.starts[sequence + 1] - lattice.starts[sequence]
+
+
+cdef inline bint must_stop(Lattice* lattice, int cost) noexcept nogil:
+    """Account for one step, at `cost` for each pair of labels, and say whether to give up."""
+    lattice.work += <int64_t>cost * lattice.stride * (lattice.stride + 64)
+    if lattice.work > WORK_BETWEEN_POLLS and not lattice.stopped:
+        lattice.work = 0
+        lattice.stopped = lattice.should_stop(lattice.stop_context)
+    return lattice.stopped
 
 
 cdef inline int64_t longest(const Lattice* lattice) noexcept nogil:

@@ -12,8 +12,11 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from .lattice cimport length_of, scores_into
-from .types cimport NO_MEMORY, NO_PATH, OK, Lattice
+from .lattice cimport length_of, must_stop, scores_into
+from .types cimport NO_MEMORY, NO_PATH, OK, STOPPED, Lattice
+
+cdef enum:
+    STEP_COST = 64  # in steps of the scaled lattice
 
 
 cdef struct Walk:
@@ -83,6 +86,8 @@ cdef double _forward(Walk* walk, bint maximise) noexcept nogil:
     cdef double* alpha
     cdef int64_t t
     for t in range(walk.length):
+        if must_stop(lattice, STEP_COST):
+            return -INFINITY
         alpha = walk.alpha + t * n
         if t > 0:
             edge = scores_into(lattice, t)
@@ -137,10 +142,12 @@ cdef int lattice_forward_backward(Lattice* lattice, int sequence) noexcept nogil
         for t in range(walk.length - 1, -1, -1):
             for j in range(n):
                 marginals[t * stride + j] = <float>exp(walk.alpha[t * n + j] + walk.beta[j])
+            if must_stop(lattice, STEP_COST):
+                break
             if t > 0:
                 _step_back(&walk, t, lattice.weights[sequence])
     free(walk.alpha)
-    return OK
+    return STOPPED if lattice.stopped else OK
 
 
 cdef int lattice_viterbi(Lattice* lattice, int sequence, int32_t* path) noexcept nogil:
@@ -156,4 +163,4 @@ cdef int lattice_viterbi(Lattice* lattice, int sequence, int32_t* path) noexcept
         for t in range(walk.length - 1, 0, -1):
             path[t - 1] = _argmax(_arrivals(&walk, t, scores_into(lattice, t), path[t]), n)
     free(walk.alpha)
-    return status
+    return STOPPED if lattice.stopped else status

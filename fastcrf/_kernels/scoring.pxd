@@ -39,8 +39,8 @@ cdef inline void _dense_strip(
             held[v] = (<vec*>cells)[v]
         for entry in range(plan.row_starts[token], plan.row_starts[token + 1]):
             row = <vec*>(table + plan.rows[entry + LOOK_AHEAD])
-            for v in range(width):
-                prefetch(row + v)
+            for v in range((width * LANES + 15) // 16):
+                prefetch(<float*>row + 16 * v)
             row = <vec*>(table + plan.rows[entry])
             value = splat(_value(plan.row_values, entry, flow))
             for v in range(width):

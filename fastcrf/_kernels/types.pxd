@@ -64,6 +64,12 @@ cdef struct Lattice:
     int stride
     bint log_space  # skip the scaled float32 pass
 
+    # Long walks call `should_stop` now and then, and give up once it says so.
+    bint (*should_stop)(void* context) noexcept nogil
+    void* stop_context
+    int64_t work  # since the last call
+    bint stopped
+
     # Input: up to BUNDLE sequences, none empty, end to end; only one if there are edge scores.
     int n_sequences
     int64_t starts[BUNDLE + 1]
@@ -142,3 +148,4 @@ cdef enum Status:
     OK = 0
     NO_MEMORY = 1
     NO_PATH = 2
+    STOPPED = 3

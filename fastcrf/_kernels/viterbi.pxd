@@ -9,11 +9,11 @@ pointers: the way back finds the winning i again, for the one j on the path.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
-from .lattice cimport length_of, longest, row_of, scores_into, step_operands, width_of
+from .lattice cimport length_of, longest, must_stop, row_of, scores_into, step_operands, width_of
 from .log_space cimport lattice_viterbi
 from .product cimport MAX_PLUS, Operands, multiply
 from .simd cimport add_to, fill, first_lane, row_max, vec
-from .types cimport NO_PATH, OK, Lattice
+from .types cimport NO_PATH, OK, STOPPED, Lattice
 
 
 cdef inline bint _add_nodes(const Lattice* lattice, int64_t token) noexcept nogil:
@@ -68,6 +68,8 @@ cdef inline int viterbi(Lattice* lattice, int32_t** paths) noexcept nogil:
     for s in range(lattice.n_sequences):
         fill(row_of(lattice, best, lattice.starts[s]), 0, width_of(lattice))
     for t in range(longest(lattice)):
+        if must_stop(lattice, lattice.n_sequences):
+            return STOPPED
         if t > 0:
             step = step_operands(
                 lattice, t, best + (t - 1) * stride, scores_into(lattice, t), best + t * stride

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import codecs
+import gzip
 import json
 import os
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 from .. import evaluation, kernel_build
 from ..corpora.annotate import annotate
@@ -26,10 +28,7 @@ from .describe import describe, dump, summarise
 
 def train(options: Namespace) -> None:
     """Train a model on a column, CoNLL-U or feature file."""
-    check_writable(options.model)
-    for source in filter(None, (options.data, options.template)):
-        if os.path.realpath(source) == os.path.realpath(options.model):
-            raise ValueError(f"the model would overwrite {source}")
+    _check_output(options.model, options.data, options.template)
     crf = CRF(**{name: value for name, value in vars(options).items() if name in PARAMETERS})
     if options.template:
         crf.template = Template.from_file(options.template, encoding=options.encoding)
@@ -40,6 +39,8 @@ def train(options: Namespace) -> None:
 
 def tag(options: Namespace) -> None:
     """Add a column of predicted labels to a file, or fill in the CoNLL-U field."""
+    if options.output:
+        _check_output(options.output, options.model)
     crf = _configured(load(options.model), options)
 
     def predict(sequences: Sequences) -> Iterator[list[str]]:
@@ -51,7 +52,12 @@ def tag(options: Namespace) -> None:
     else:
         reader = inputs.column_reader(options, crf, label=None)
         text = annotate(reader, predict, inputs.conllu_target(options, crf))
-    with replacing(options.output) if options.output else nullcontext(sys.stdout.buffer) as stream:
+    with ExitStack() as stack:
+        stream: IO[bytes] | gzip.GzipFile = sys.stdout.buffer
+        if options.output:
+            stream = stack.enter_context(replacing(options.output))
+            if options.output.lower().endswith(".gz"):
+                stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream))
         stream.writelines(codecs.iterencode(text, options.encoding))
 
 
@@ -91,6 +97,13 @@ def demo(options: Namespace) -> None:
     words = text.split()
     tagged = zip(words, crf.predict_single(words), strict=True)
     print("A new sentence\n" + " ".join(w if tag == "O" else f"{w}/{tag}" for w, tag in tagged))
+
+
+def _check_output(path: str, *sources: str | None) -> None:
+    check_writable(path)
+    for source in filter(None, sources):
+        if os.path.realpath(source) == os.path.realpath(path):
+            raise ValueError(f"the output would overwrite {source}")
 
 
 def _configured(crf: CRF, options: Namespace) -> CRF:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
-from ..corpora.columns import CONLLU_FIELDS, Column, ColumnLayout, column_index
+from ..corpora.columns import CONLLU_FIELDS, Column, column_index
 from ..corpora.conll import ColumnReader
 from ..corpora.corpus import Corpus
 from ..corpora.sparse import read_features
@@ -28,6 +27,8 @@ def is_feature_file(options: Namespace, crf: CRF | None) -> bool:
 
 def labelled_corpus(options: Namespace, crf: CRF | None) -> Corpus:
     if is_feature_file(options, crf):
+        if options.label is not None or options.columns or options.separator:
+            raise ValueError("--label, --columns and --separator do not apply to a feature file")
         return read_features(_source(options), encoding=options.encoding)
     label = "auto" if options.label is None else options.label
     reader = column_reader(options, crf, label)
@@ -36,22 +37,24 @@ def labelled_corpus(options: Namespace, crf: CRF | None) -> Corpus:
 
 def column_reader(options: Namespace, crf: CRF | None, label: Column | None) -> ColumnReader:
     file = TextFile(_source(options), options.encoding)
-    separator: str | Callable[[str], str | None] | None = _SEPARATORS.get(options.separator)
-    if separator is None and crf is not None:
-        separator = partial(_separator, crf)
-    trained = _trained_layout(crf) if crf else None
-    return ColumnReader(file, label, options.columns, options.format, separator, trained)
+    separator = _SEPARATORS.get(options.separator)
+    reader = ColumnReader(file, label, options.columns, options.format, separator)
+    return crf.model_.adapt(reader) if crf else reader
 
 
 def conllu_target(options: Namespace, crf: CRF) -> int | None:
     """The CoNLL-U field that `tag` fills, if it is known."""
     if options.label is not None:
         return column_index(options.label, "conllu", len(CONLLU_FIELDS))
-    layout = _trained_layout(crf)
-    return layout.label if layout and layout.format == "conllu" else None
+    encoder = crf.model_.encoder
+    if isinstance(encoder, TemplateEncoder) and encoder.layout.format == "conllu":
+        return encoder.layout.label
+    return None
 
 
 def gold_and_predicted_columns(options: Namespace) -> Iterator[tuple[list[str], list[str]]]:
+    if options.format == "features":
+        raise ValueError("a feature file holds no predictions; pass the model to score with -m")
     options.columns = [-1]
     for sentence in column_reader(options, None, -2 if options.label is None else options.label):
         if sentence.layout.format == "conllu" or sentence.layout.width < 3:
@@ -64,17 +67,3 @@ def gold_and_predicted_columns(options: Namespace) -> Iterator[tuple[list[str], 
 
 def _source(options: Namespace) -> Source:
     return sys.stdin.buffer if options.data == "-" else str(options.data)
-
-
-def _trained_layout(crf: CRF) -> ColumnLayout | None:
-    encoder = crf.model_.encoder
-    return encoder.layout if isinstance(encoder, TemplateEncoder) else None
-
-
-def _separator(crf: CRF, first_row: str) -> str | None:
-    """Words from a tab-separated file may hold spaces, even when alone on their lines."""
-    layout = _trained_layout(crf)
-    if layout is None or layout.separator != "\t" or len(layout.inputs) > 1:
-        return None
-    *inputs, last = first_row.split(" ")
-    return None if inputs and last in crf.classes_ else "\t"

@@ -105,7 +105,11 @@ cdef class _Parser:
             p += 1
         p = _read_name(p, end, self.sequence_labels)
         self.sequence_labels.finish()
-        return _value_end(p + 1, end) if p < end and p[0] == b":" else p
+        if p == end or p[0] != b":":
+            return p
+        end = _value_end(p + 1, end)
+        self._read_value(p + 1, end)  # a label's value is dropped, but may call for a warning
+        return end
 
     cdef double _read_value(self, const char* p, const char* end) except? -1:
         """As C's atof in any locale: the number that the text starts with, or 0. Nothing is 1."""

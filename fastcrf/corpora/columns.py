@@ -23,6 +23,7 @@ class ColumnLayout:
     width: int
     label: int | None
     inputs: tuple[int, ...]
+    label_was_named: bool
     inputs_were_named: bool
 
     @staticmethod
@@ -34,12 +35,13 @@ class ColumnLayout:
         columns: Sequence[Column] | None,
     ) -> ColumnLayout:
         """Apply the user's `label` and `columns` options to a table of this shape."""
+        named = label != "auto", columns is not None
         if label == "auto":
             label = "upos" if format == "conllu" else -1
         label_index = None if label is None else column_index(label, format, width)
         if columns is not None:
-            named = [columns] if isinstance(columns, int | str) else columns
-            inputs = tuple(column_index(column, format, width) for column in named)
+            listed = [columns] if isinstance(columns, int | str) else columns
+            inputs = tuple(column_index(column, format, width) for column in listed)
         elif format == "conllu":
             inputs = (CONLLU_FIELDS.index("form"),)
         elif label_index == 0:
@@ -51,13 +53,18 @@ class ColumnLayout:
         if not inputs:
             raise ValueError(
                 "there is no column besides the label; tabs or spaces separate columns "
-                "(commas do not), and a file without labels needs label=None"
+                "(commas do not), and read_conll needs label=None for a file without labels"
             )
-        return ColumnLayout(format, separator, width, label_index, inputs, columns is not None)
+        return ColumnLayout(format, separator, width, label_index, inputs, *named)
 
-    def inputs_like(self, trained: ColumnLayout | None) -> tuple[int, ...]:
+    def label_like(self, trained: ColumnLayout) -> int | None:
+        """Where this table has the labels of a model that was trained on `trained`."""
+        is_alike = (self.format, self.width) == (trained.format, trained.width)
+        return trained.label if is_alike and not self.label_was_named else self.label
+
+    def inputs_like(self, trained: ColumnLayout) -> tuple[int, ...]:
         """Where this table has the inputs of a model that was trained on `trained`."""
-        if trained is None or self.inputs_were_named or self.format != trained.format:
+        if self.inputs_were_named or self.format != trained.format:
             return self.inputs
         if self.width >= trained.width:
             return trained.inputs
@@ -111,7 +118,9 @@ class TableSentence(Sentence):
 
 
 def sentences_from_rows(
-    sentences: Iterable[Iterable[Sequence[Any]]], label: int | None, columns: Sequence[int] | None
+    sentences: Iterable[Iterable[Sequence[Any]]],
+    label: Column | None,
+    columns: Sequence[int] | None,
 ) -> Iterator[Sentence]:
     layout = None
     for index, sentence in enumerate(sentences):

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, tee
 from typing import Literal
 
+from ..labels import Label
 from ._rows import parse_rows, split, trim
 from .columns import CONLLU_FIELDS, Column, ColumnLayout, Format, TableSentence
 from .corpus import Corpus
 from .text import Source, TextFile, without_bom
 
+FIRST_ROWS = 50  # that are looked at to choose a separator
+
 _CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
 _QUOTED = re.compile(r'".+"')
 _WORD_TITLE = re.compile(r"(?i)(word|token|form|text)s?")
-_LABEL_TITLE = re.compile(r"(?i)(\w+_)?(tag|label|ner|chunk|[ux]?pos)s?")
+_TAG_TITLE = re.compile(r"(?i)(\w+_)?(tag|label|ner|chunk|[ux]?pos)s?")
 _NAME_AND_VALUE = re.compile(r"[^=:]+[=:].")
 
 
@@ -50,74 +53,76 @@ class ColumnReader:
     label: Column | None
     columns: Sequence[Column] | None
     format: Format | Literal["auto"]
-    # A function gets the first row's line, and may answer None to leave the choice to it.
-    separator: str | Callable[[str], str | None] | None
-    trained: ColumnLayout | None = None  # a table of the same shape has its label in this place
+    # A function gets the first rows' lines, and may answer None to leave the choice to the first.
+    separator: str | Callable[[list[str]], str | None] | None
+
+    def __str__(self) -> str:
+        return self.file.name
 
     def __iter__(self) -> Iterator[TableSentence]:
         return self.parse(self.file.blocks())
 
     def parse(self, blocks: Iterable[str]) -> Iterator[TableSentence]:
         blocks, ahead = tee(without_bom(blocks))
-        first = _first_row(ahead)
+        first_rows = _first_rows(ahead)
         del ahead  # or it would hold every block that the other iterator reads
-        if first is None:
+        if not first_rows:
             return
-        layout = self._layout(*first)
-        for rows, lines in parse_rows(blocks, self.file, layout, first[0]):
+        number, line = first_rows[0]
+        separator = self.separator
+        if callable(separator):
+            separator = separator([line for _, line in first_rows])
+        layout = self._layout(number, line, separator or ("\t" if "\t" in line else " "))
+        for rows, lines in parse_rows(blocks, self.file, layout, number):
             yield TableSentence(rows, layout, self.file.name, lines)
 
-    def _layout(self, number: int, line: str) -> ColumnLayout:
-        separator = self.separator(line) if callable(self.separator) else self.separator
-        separator = separator or ("\t" if "\t" in line else " ")
+    def _layout(self, number: int, line: str, separator: str) -> ColumnLayout:
         fields = split(line, separator)
-        looks_like_conllu = bool(
-            separator == "\t"
-            and len(fields) == len(CONLLU_FIELDS)
-            and _CONLLU_ID.fullmatch(fields[0])
-        )
-        if self.format == "conllu" and not looks_like_conllu:
+        is_conllu = separator == "\t" and len(fields) == len(CONLLU_FIELDS)
+        is_conllu = is_conllu and bool(_CONLLU_ID.fullmatch(fields[0]))
+        if self.format == "conllu" and not is_conllu:
             raise self.file.error(number, "CoNLL-U has ten tab-separated fields, the first an id")
-        by_default = (self.format, self.label, self.columns) == ("auto", "auto", None)
-        if by_default and not looks_like_conllu and _looks_like_features(line.split("\t")):
-            raise self.file.error(
-                number,
-                "this looks like a feature file; read it with read_features (--format features), "
-                "or pass format='columns' if it is not",
-            )
-        if self.format == "auto" and (problem := _spreadsheet_problem(fields)):
-            raise self.file.error(number, f"{problem}, or pass format='columns' if this is a token")
-        format: Format = "conllu" if looks_like_conllu and self.format != "columns" else "columns"
-        label, trained = self.label, self.trained
-        if label == "auto" and trained and (trained.format, trained.width) == (format, len(fields)):
-            label = trained.label
+        if self.format == "auto" and not is_conllu and (problem := self._misfit(fields)):
+            raise self.file.error(number, f"{problem}; format='columns' reads it as it is")
+        format: Format = "conllu" if is_conllu and self.format != "columns" else "columns"
         try:
-            return ColumnLayout.choose(format, separator, len(fields), label, self.columns)
+            return ColumnLayout.choose(format, separator, len(fields), self.label, self.columns)
         except ValueError as error:
             raise self.file.error(number, str(error)) from None
 
-
-def _looks_like_features(fields: list[str]) -> bool:
-    label, *rest = map(_NAME_AND_VALUE.match, fields)
-    return not label and len(rest) > 2 and 2 * sum(map(bool, rest)) > len(rest)
-
-
-def _spreadsheet_problem(first_row: list[str]) -> str | None:
-    """What an export from a table leaves, and would otherwise be learned as words and labels."""
-    if len(first_row) > 1 and all(map(_QUOTED.fullmatch, first_row)):
-        return "every field is in quotes; save the file without them"
-    if any(map(_WORD_TITLE.fullmatch, first_row)) and any(map(_LABEL_TITLE.fullmatch, first_row)):
-        return "this looks like a header row; remove it"
-    return None
+    def _misfit(self, first_row: list[str]) -> str | None:
+        """What is plainly not a token, and would be learned as words and labels without a sound."""
+        if len(first_row) > 1 and all(map(_QUOTED.fullmatch, first_row)):
+            return "every field is in quotes, so save the file without them"
+        if any(map(_WORD_TITLE.fullmatch, first_row)) and any(map(_TAG_TITLE.fullmatch, first_row)):
+            return "this looks like a header row, so remove it"
+        first, *rest = (bool(_NAME_AND_VALUE.match(field)) for field in first_row)
+        by_default = self.label == "auto" and self.columns is None
+        if by_default and not first and sum(rest) > max(1, len(rest) // 2):
+            return "this looks like a feature file, so use read_features (--format features)"
+        return None
 
 
-def _first_row(blocks: Iterable[str]) -> tuple[int, str] | None:
-    """The first line that is surely a row, with its number; failing that, a hashtag's."""
+def separator_of_words(labels: Set[Label], rows: list[str]) -> str | None:
+    """A tab, if the spaces in these rows are inside words and not between columns."""
+    table = [split(row, " ") for row in rows]
+    if len({len(fields) for fields in table}) == 1:
+        is_table = len(rows) == FIRST_ROWS or any(fields[-1] in labels for fields in table)
+        if is_table and len(table[0]) > 1:
+            return None
+    return "\t"
+
+
+def _first_rows(blocks: Iterable[str]) -> list[tuple[int, str]]:
+    """The first lines that are surely rows, with their numbers; failing those, a hashtag's."""
     lines = chain.from_iterable(block.removesuffix("\n").split("\n") for block in blocks)
-    hashtag = None
+    rows: list[tuple[int, str]] = []
+    hashtags = []
     for number, line in enumerate(map(trim, lines), 1):
         if line and not line.startswith("#"):
-            return number, line
-        if line and not line.startswith("# "):
-            hashtag = hashtag or (number, line)
-    return hashtag
+            rows.append((number, line))
+            if len(rows) == FIRST_ROWS:
+                break
+        elif line and not line.startswith("# "):
+            hashtags = [(number, line)]
+    return rows or hashtags

@@ -69,7 +69,7 @@ class Corpus(Sequence[Sentence]):
     def from_rows(
         sentences: Iterable[Iterable[Sequence[Any]]],
         *,
-        label: int | None = -1,
+        label: int | Literal["auto"] | None = "auto",
         columns: Sequence[int] | None = None,
     ) -> Corpus:
         """A corpus from rows in memory, such as NLTK's `[[(word, pos, tag), ...], ...]`."""
@@ -91,6 +91,11 @@ class Corpus(Sequence[Sentence]):
             random.Random(seed).shuffle(sentences)
         cut = round(fraction * len(sentences))
         return Corpus(sentences[:cut]), Corpus(sentences[cut:])
+
+    def __repr__(self) -> str:
+        if isinstance(self.source, list):
+            return f"<Corpus of {len(self.source):,} sentences>"
+        return f"<Corpus of {self.source}>"
 
     def __iter__(self) -> Iterator[Sentence]:
         yield from self.source  # lazily, as list() calls len() after iter()

@@ -33,6 +33,9 @@ class SparseBlock(NamedTuple):
 class SparseReader:
     file: TextFile
 
+    def __str__(self) -> str:
+        return self.file.name
+
     def blocks(self) -> Iterator[SparseBlock]:
         for block in parse_blocks(without_bom(self.file.blocks()), self.file):
             yield SparseBlock(*block)

@@ -33,6 +33,8 @@ def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
             yield Block(first, attributes, list(map(len, labels)), labels, weights)
             first += len(labels)
         return
+    if isinstance(X, Sentence):
+        raise TypeError("X is one Sentence; pass a list of them, or call predict_single")
     if isinstance(X, str | bytes | PathLike | Mapping) or not isinstance(X, Iterable):
         raise TypeError(
             f"X must be a corpus or a list of sequences, not a {type(X).__name__}; "
@@ -56,6 +58,8 @@ def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
 
 def read_labelled_blocks(X: Sequences, y: LabelSequences | None, n_tokens: int) -> Iterator[Block]:
     """Blocks with labels from `y`, or else from the sentences themselves, and with weights."""
+    if y is not None and not isinstance(y, Iterable):
+        raise TypeError(f"y must be a list of label sequences, not a {type(y).__name__}")
     given = None if y is None else enumerate(y)
     n_sequences = 0
     for block in read_blocks(X, n_tokens):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from .._strings import StringTable
 from ..corpora.columns import ColumnLayout, TableSentence
+from ..corpora.conll import ColumnReader, separator_of_words
 from ..corpora.corpus import Sentence
 from ..labels import Label
 from ._attributes import encode_attributes
@@ -37,18 +40,18 @@ class TemplateEncoder:
     """Reads tokens that are strings or rows. `layout` is that of the table it was trained on."""
 
     template: Template
-    layout: ColumnLayout | None
+    layout: ColumnLayout
+    last_input_resembles_labels: bool
 
     def encode(self, block: Block, names: StringTable, *, grow: bool) -> Batch:
         rows, inputs = self.rows_of(block)
-        return Batch.from_table(
-            *self.template.expander.expand(rows, inputs, block.first, names, grow)
-        )
+        expand = self.template.expander.expand
+        return Batch.from_table(*expand(rows, inputs, block.first, names, grow))
 
     def rows_of(self, block: Block) -> tuple[list[Sequence[Any]], list[tuple[int, ...] | None]]:
         """Each sequence's rows, and where in a row its inputs are; None if they are all of it."""
         if not isinstance(block.sequences, list):
-            raise _not_columns(block.first)
+            raise not_columns(block.first)
         rows = list(block.sequences)
         inputs: list[tuple[int, ...] | None] = [None] * len(rows)
         layout = places = None
@@ -60,34 +63,50 @@ class TemplateEncoder:
                     layout, places = sequence.layout, self._inputs_in(sequence)
                 rows[index], inputs[index] = sequence.rows, places
             elif isinstance(sequence, Sentence) and sequence.kind != "columns":
-                raise _not_columns(block.first + index)
+                raise not_columns(block.first + index)
         return rows, inputs
 
-    def check_no_labels_read(self, block: Block, labels: Set[Label], *, as_gold: bool) -> None:
-        """Refuse a table whose label column stands where the template expects an input.
+    def adapt(self, reader: ColumnReader, labels: Set[Label]) -> ColumnReader:
+        """Words from a tab-separated file may hold spaces, even when alone on their lines."""
+        if reader.separator or self.layout.separator != "\t" or any(self.template.columns):
+            return reader
+        return replace(reader, separator=partial(separator_of_words, labels))
 
-        A table that is one column short may lack the labels, which is fine, or lack an input.
-        """
-        first = block.sequences[0] if isinstance(block.sequences, list) else None
+    def take_gold(self, block: Block) -> None:
+        """Take tables' labels from the column that held them in training, unless one was named."""
+        sequences = block.sequences if isinstance(block.sequences, list) else []
+        layout, column = None, None
+        for index, sentence in enumerate(sequences):
+            if not isinstance(sentence, TableSentence):
+                continue
+            if sentence.layout is not layout:
+                layout, column = sentence.layout, sentence.layout.label_like(self.layout)
+                if column is not None and self._reads(sentence, column):
+                    raise _lacks_a_column(sentence)
+            if block.labels and column is not None and column != sentence.layout.label:
+                block.labels[index] = [row[column] for row in sentence.rows]
+
+    def check_columns(self, block: Block, labels: Set[Label]) -> None:
+        """Speak up if a first block has more columns than training had, or lacks an input."""
+        sequences = block.sequences if isinstance(block.sequences, list) else []
+        first = next(filter(len, sequences), None)
         if not isinstance(first, TableSentence):
+            if first and isinstance(first[0], tuple | list):
+                _warn_of_extra("the first token", len(first[0]), len(self.layout.inputs))
             return
-        layout, suspect = first.layout, first.layout.label
-        if suspect is None:
-            as_gold, suspect = False, layout.width - 1
-            if (
-                layout.inputs_were_named
-                or not self.layout
-                or not 0 < suspect < self.layout.width - 1
-            ):
-                return
-        inputs = self._inputs_in(first)
-        if suspect in {inputs[column] for column in self.template.columns} and (
-            as_gold or all(row[suspect] in labels for row in first.rows)
-        ):
-            raise ValueError(
-                f"{first.place}: the model reads column {suspect} as an input, but it holds the "
-                "labels; the file lacks a column that the training file had"
-            )
+        layout, last = first.layout, first.layout.width - 1
+        if layout.inputs_were_named or layout.format != self.layout.format:
+            return
+        _warn_of_extra(first.place, layout.width, self.layout.width)
+        # One column short is fine if the labels are what is missing.
+        if 0 < last < self.layout.width - 1 and not self.last_input_resembles_labels:
+            rows = (row for s in sequences if isinstance(s, TableSentence) for row in s.rows)
+            if self._reads(first, last) and all(row[-1] in labels for row in rows):
+                raise _lacks_a_column(first)
+
+    def _reads(self, sentence: TableSentence, place: int) -> bool:
+        inputs = self._inputs_in(sentence)
+        return any(inputs[column] == place for column in self.template.columns)
 
     def _inputs_in(self, sentence: TableSentence) -> tuple[int, ...]:
         inputs = sentence.layout.inputs_like(self.layout)
@@ -104,8 +123,24 @@ class TemplateEncoder:
 Encoder = AttributeEncoder | TemplateEncoder
 
 
-def _not_columns(index: int) -> TypeError:
+def not_columns(index: int) -> TypeError:
     return TypeError(
         f"sequence {index} is a Sentence of attributes, but this is a template model, "
         "which reads words, rows of columns or a column file"
     )
+
+
+def _lacks_a_column(sentence: TableSentence) -> ValueError:
+    return ValueError(
+        f"{sentence.place}: the file lacks a column that the training file had, so the model "
+        "would read the labels as an input"
+    )
+
+
+def _warn_of_extra(place: str, found: int, trained: int) -> None:
+    if found > trained:
+        warnings.warn(
+            f"{place} has {found} columns, but training had {trained}, and the rest are ignored; "
+            "give one token a row, and name the inputs with `columns`",
+            stacklevel=2,
+        )

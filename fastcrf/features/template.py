@@ -43,6 +43,8 @@ class Template:
     def __init__(self, text: str, word_lists: Mapping[str, Iterable[str]] | None = None) -> None:
         if not isinstance(text, str):
             raise TypeError("Template takes a template's text; Template.from_file takes a path")
+        if re.fullmatch(r"[^\n%]*[./\\][^\n%]*", text):
+            raise ValueError(f"{text!r} is not a template's text; Template.from_file reads a path")
         parser = _Parser(text, "template", partial(_given_list, word_lists or {}))
         self.text = text
         self.word_lists = parser.word_lists
@@ -103,7 +105,7 @@ class _Parser:
             except (ValueError, re.error, OSError) as error:
                 raise ValueError(f"{origin}, line {number}: {error}") from None
         if not self.lines and not self.has_transitions:
-            raise ValueError(f"{origin} has no U or B line (Template.from_file reads a path)")
+            raise ValueError(f"{origin} has no U or B line")
 
     def _read_line(self, line: str) -> None:
         if line.startswith("U"):

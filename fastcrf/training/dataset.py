@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence, Sized
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._strings import Strings, StringTable
-from ..corpora.columns import TableSentence
-from ..corpora.corpus import Sentence
+from ..corpora.columns import ColumnLayout, TableSentence
 from ..features.batch import Batch
 from ..features.blocks import Block, LabelSequences, Sequences, read_labelled_blocks
 from ..features.builtin import builtin_lines, builtin_template
-from ..features.encoders import AttributeEncoder, Encoder, TemplateEncoder
+from ..features.encoders import AttributeEncoder, Encoder, TemplateEncoder, not_columns
 from ..features.template import Template
 from ..labels import Label, LabelIds
 from ..schemes import count_pairs
@@ -88,18 +87,24 @@ def _warn(message: str) -> None:
 def _choose_encoder(block: Block, template: Template | None) -> Encoder:
     """The first token decides, unless there is a template."""
     if not isinstance(block.sequences, list):
-        return AttributeEncoder() if template is None else TemplateEncoder(template, None)
-    sequence = next(sequence for sequence in block.sequences if len(sequence))
-    if template is None:
-        if isinstance(sequence[0], str):
-            template = builtin_template([0])
-        elif isinstance(sequence, Sentence) and sequence.kind == "columns":
-            template = builtin_template(range(len(sequence[0])))
-        else:
-            return AttributeEncoder()
-    return TemplateEncoder(
-        template, sequence.layout if isinstance(sequence, TableSentence) else None
-    )
+        if template is not None:
+            raise not_columns(block.first)
+        return AttributeEncoder()
+    first = next(filter(len, block.sequences))
+    is_word = isinstance(first[0], str)
+    if template is None and not is_word and getattr(first, "kind", "") != "columns":
+        return AttributeEncoder()
+    n_inputs = len(first[0]) if isinstance(first[0], Sized) and not is_word else 1
+    template = template or builtin_template(range(n_inputs))
+    if not isinstance(first, TableSentence):  # as if from a file with the label last
+        layout = ColumnLayout.choose("columns", " ", max(n_inputs, 1) + 1, "auto", None)
+        return TemplateEncoder(template, layout, last_input_resembles_labels=True)
+    last = first.layout.inputs[-1]
+    values = {
+        str(row[last]) for s in block.sequences if isinstance(s, TableSentence) for row in s.rows
+    }
+    resembles = any(not values.isdisjoint(map(str, labels)) for labels in block.labels or [])
+    return TemplateEncoder(template, first.layout, resembles)
 
 
 def _sequence_weights(block: Block) -> NDArray[np.float32] | None:
@@ -156,4 +161,4 @@ def _without_columns(
         ids = shard.batch.attributes.reshape(-1, len(lines))[:, lines]
         return shard._replace(batch=Batch.from_table(shard.batch.starts, ids))
 
-    return TemplateEncoder(builtin_template(kept), encoder.layout), list(map(narrowed, shards))
+    return replace(encoder, template=builtin_template(kept)), list(map(narrowed, shards))

@@ -58,7 +58,6 @@ class Lbfgs:
         self._slopes = np.zeros(0)  # s_i . g
         self._gamma = 1.0
         self.n_steps = 0
-        self.n_evaluations = 0
         search.point[: len(start)] = start
         _, penalty = self._pass(partial(search.advance, 0.0))
         self.value = self._evaluate(with_curvature=True) + float(penalty)
@@ -118,7 +117,6 @@ class Lbfgs:
     def _evaluate(self, *, with_curvature: bool) -> float:
         search = self._search
         curvature = np.multiply(search.l2, 2, out=self._curvature) if with_curvature else None
-        self.n_evaluations += 1
         return self._function(search.trial_point, search.trial_gradient, curvature)
 
     def _accept(self, *, with_curvature: bool) -> None:

@@ -15,7 +15,6 @@ from ..support import Vector
 # Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST).
 SCORING_COST = 64
 THREAD_WORK = 1 << 22  # less than this, about 0.2 ms, is not worth waking a thread for
-PIECE_WORK = 1 << 30  # the most in one kernel call, so that Ctrl-C is heard
 ROUND_TOKENS = 1 << 20  # the most that a thread sums in its table before that is drained
 
 
@@ -74,14 +73,12 @@ def _share_out(plans: list[Plan], stride: int, max_threads: int) -> list[list[li
     n_tokens = sum(int(offsets[-1]) for offsets in starts)
     n_threads = max(1, min(max_threads, n_tokens * token_work // THREAD_WORK))
     n_shares = n_threads * -(-n_tokens // (n_threads * ROUND_TOKENS))
-    piece_tokens = PIECE_WORK // token_work + 1
 
     shares: list[list[Piece]] = [[] for _ in range(n_shares)]
     done = 0
     for plan, offsets in zip(plans, starts, strict=True):
-        bundles = offsets[:-1:BUNDLE_SIZE]
-        share_of = (done + bundles) * n_shares // n_tokens
-        for first, last in _runs(share_of + bundles // piece_tokens):
+        share_of = (done + offsets[:-1:BUNDLE_SIZE]) * n_shares // n_tokens
+        for first, last in _runs(share_of):
             piece = Piece(plan, first * BUNDLE_SIZE, min(last * BUNDLE_SIZE, plan.n_sequences))
             shares[share_of[first]].append(piece)
         done += int(offsets[-1])

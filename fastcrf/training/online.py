@@ -8,13 +8,11 @@ import numpy as np
 
 from .._core import BUNDLE_SIZE, LANES, Layout, Plan, learn, zeros
 from ..support import Vector
-from .objective import PIECE_WORK, SCORING_COST
 from .selection import Selection
 
 # AdaGrad divides by the size of the gradients, so one rate serves all data.
 RATE = 0.5
 FIRST_ROOT = 1.0  # damps a weight's first steps
-STEP_TOKENS = 16  # what a step costs beyond its tokens, as it visits every transition
 
 
 class Online:
@@ -60,8 +58,6 @@ class Online:
             ],
             np.int64,
         )
-        n_tokens = sum(int(plan.starts[-1]) + STEP_TOKENS * plan.n_sequences for plan in plans)
-        self._n_calls = n_tokens * layout.stride * (layout.stride + SCORING_COST) // PIECE_WORK + 1
         self.n_epochs = 0
         self.value = math.inf
 
@@ -79,9 +75,6 @@ class Online:
         self.n_epochs += 1
         state = self._table, self._gradient, self._memory
         l1, l2 = self._c1 * self.n_epochs, self._c2 * self.n_epochs
-        order = self._random.permutation(len(self._visits))
-        loss = sum(
-            learn(self._layout, self._plans, visits, *state, l1, l2, self._log_space)
-            for visits in np.array_split(self._visits[order], self._n_calls)
-        )
+        visits = self._visits[self._random.permutation(len(self._visits))]
+        loss = learn(self._layout, self._plans, visits, *state, l1, l2, self._log_space)
         self.value = loss + self.penalty(self.weights)

@@ -59,7 +59,7 @@ def train(dataset: Dataset, settings: Settings) -> Fit:
     if stop_reason == "line search failed":
         warnings.warn(
             "the line search failed, so training stopped at the best weights so far; "
-            "feature values of very different sizes are the usual cause",
+            "values or sequence weights of very different sizes are the usual cause",
             stacklevel=3,
         )
     scheme = detect_scheme(dataset.labels, problem.pair_counts)
@@ -83,7 +83,7 @@ def _optimise(
         l2 = c2 / selection.copies
         lbfgs = Lbfgs(problem.likelihood, start, c1, l2, selection.scales, workers)
         stop_reason, history = _iterate(lbfgs, settings, settings.max_iterations, "iterations")
-        return lbfgs.weights, lbfgs.value, stop_reason, history
+        return lbfgs.weights, float(lbfgs.value), stop_reason, history
     online = new_online(seed=settings.random_state)
     epochs = settings.max_iterations or DEFAULT_EPOCHS
     stop_reason, history = _iterate(online, settings, epochs, "epochs")
