@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS
 from fastcrf import CRF, Template, read_conll, read_features
 from fastcrf.labels import LabelIds
 from fastcrf.schemes import allowed_pairs, count_pairs
@@ -24,7 +24,7 @@ def test_chunking_equals_crfsuite(route, data_dir, write):
         )
         return [read_features(write(text.replace("\\", "\\\\").replace(":", "\\:"), split))]
 
-    template = Template.from_file(data_dir / "templates/chunk.tpl") if route == "template" else None
+    template = Template(CHUNK_TEMPLATE) if route == "template" else None
     crf = CRF(template=template, **AS_CRFSUITE).fit(*load("train"))
     assert crf.n_weights_ == 456_468
     assert 12887 < crf.loss_ <= 12888.5
