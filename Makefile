@@ -16,7 +16,7 @@ bench: .venv/built .venv/has-test
 lint: .venv/built .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(CYTHON)
+	@PATH="$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
 
 # Build a wheel from the sdist, and run it in an environment outside the checkout.
