@@ -1,9 +1,19 @@
 """A fast linear-chain conditional random field sequence tagger."""
 
-from . import _core
+try:
+    from ._core import BUILD as _BUILD
+except ModuleNotFoundError as error:
+    if error.name != "fastcrf._core":
+        raise
+    raise ImportError(
+        f"{__path__[0]} is a checkout that has not been built. Run Python from another folder to "
+        "use the installed fastcrf, or build this one with `pip install -e .`"
+    ) from None
+
 from .corpora.conll import read_conll
 from .corpora.corpus import Corpus, Sentence
 from .corpora.sparse import read_features
+from .demo_data import DEMO_DATA
 from .estimator import CRF, NotFittedError, load
 from .evaluation import Report, evaluate
 from .features.template import Template
@@ -11,6 +21,7 @@ from .features.template import Template
 __version__ = "0.1.0"
 __all__ = [
     "CRF",
+    "DEMO_DATA",
     "Corpus",
     "NotFittedError",
     "Report",
@@ -26,4 +37,4 @@ __all__ = [
 
 def kernel_build() -> str:
     """The kernels in use: "avx512", "avx2" or "baseline". FASTCRF_KERNELS overrides the choice."""
-    return _core.BUILD
+    return _BUILD

@@ -6,8 +6,6 @@ import pytest
 
 import fastcrf
 
-DEMO = Path(fastcrf.__file__).parent / "demo_data"
-
 
 @pytest.fixture(scope="session")
 def data_dir():
@@ -18,12 +16,12 @@ def data_dir():
 
 @pytest.fixture(scope="session")
 def demo_dir():
-    return DEMO
+    return fastcrf.DEMO_DATA
 
 
 @pytest.fixture(scope="session")
 def demo_crf():
-    return fastcrf.CRF().fit(fastcrf.read_conll(DEMO / "train.conll"))
+    return fastcrf.CRF().fit(fastcrf.read_conll(fastcrf.DEMO_DATA / "train.conll"))
 
 
 @pytest.fixture

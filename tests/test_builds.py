@@ -1,6 +1,7 @@
 """The kernels' tests again, on each build that this process is not using."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +29,13 @@ def test_other_build(build):
     files = [str(Path(__file__).with_name(name)) for name in KERNEL_TESTS]
     result = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, build=build)
     assert result.returncode == 0, result.stdout
+
+
+def test_an_unbuilt_checkout_says_how_to_build(tmp_path):
+    (tmp_path / "fastcrf").mkdir()
+    shutil.copy(Path(_core.__file__).with_name("__init__.py"), tmp_path / "fastcrf")
+    command = [sys.executable, "-S", "-c", "import fastcrf"]
+    assert b"pip install -e ." in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
 
 
 def test_an_unknown_build_is_named():

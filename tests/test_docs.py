@@ -1,7 +1,6 @@
 """The Python examples in the README and in docs/ run."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -15,8 +14,7 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("page", EXAMPLES)
-def test_examples_run(page, demo_dir, tmp_path, monkeypatch):
-    shutil.copytree(demo_dir, tmp_path / "fastcrf" / "demo_data")
+def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for example in EXAMPLES[page]:

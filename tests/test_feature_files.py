@@ -4,12 +4,10 @@ import pytest
 
 from fastcrf import CRF, read_features
 
+from .test_conll import contents
+
 CLEAN = "X\ta\tb:2\nY\tc\n\nY\té\n\n"
 SENTENCES = [([{"a": 1, "b": 2}, ["c"]], ["X", "Y"]), ([["é"]], ["Y"])]
-
-
-def contents(corpus):
-    return [(sentence.tokens, sentence.labels) for sentence in corpus]
 
 
 @pytest.mark.parametrize("block_bytes", [3, 1 << 18])

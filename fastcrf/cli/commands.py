@@ -11,12 +11,12 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from typing import IO
 
 from .. import evaluation, kernel_build
 from ..corpora.annotate import annotate
 from ..corpora.conll import read_conll
+from ..demo_data import DEMO_DATA
 from ..estimator import CRF, PARAMETERS, load
 from ..features.blocks import Sequences
 from ..features.template import Template
@@ -86,8 +86,7 @@ def inspect(options: Namespace) -> None:
 
 def demo(options: Namespace) -> None:
     """Train, score and run a tagger on the small corpus that comes with fastcrf."""
-    folder = Path(__file__).parent.parent / "demo_data"
-    training, test = read_conll(folder / "train.conll"), read_conll(folder / "test.conll")
+    training, test = read_conll(DEMO_DATA / "train.conll"), read_conll(DEMO_DATA / "test.conll")
     print(f"Training on {len(training)} model-labelled sentences, with {kernel_build()} kernels")
     start = time.perf_counter()
     crf = CRF(verbose=False).fit(training)
