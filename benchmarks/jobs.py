@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 import fastcrf
-from benchmarks.corpora import Corpus, Row, write_rows
+from benchmarks.corpora import Corpus, Row
 from benchmarks.measure import Cost, cost_of_call, cost_of_command, in_fresh_process
 from benchmarks.pure_python import PureCRF, to_tokens
 from benchmarks.tools import FastCRF, Labels, PurePython, Tool
-from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS, Workload
+from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS
 from fastcrf.parallel import Workers
 from fastcrf.training.dataset import read_dataset
 from fastcrf.training.settings import Settings
@@ -75,7 +75,7 @@ class Fit:
         load = workload.rows if self.tool.route == "template" else workload.load
         X: Any
         if self.tool.route == "feature file":
-            X, y = _feature_file(workload, limit, run.scratch), []
+            X, y = workload.feature_file("train", limit, run.scratch), []
         else:
             X, y = load("train", limit)
         fit = partial(self.tool.fit, workload, X, y, self.model_file(run))
@@ -163,18 +163,6 @@ def _fastcrf_objective(
         problem = Problem(read_dataset(X, y, None), settings, workers)
         weights = np.random.default_rng(0).normal(0, 0.3, problem.layout.n_weights)
         yield partial(problem.likelihood, weights.astype(np.float32), np.zeros(len(weights), "f4"))
-
-
-def _feature_file(workload: Workload, limit: int | None, scratch: Path) -> Path:
-    """The training set in CRFsuite's text format, for a workload whose tokens are lists."""
-
-    def line(label: str, names: list[str]) -> tuple[str, ...]:
-        return tuple(field.replace("\\", "\\\\").replace(":", "\\:") for field in (label, *names))
-
-    path = scratch / "train.features"
-    sentences = zip(*workload.rows("train", limit), strict=True)
-    write_rows(path, (map(line, labels, workload.features(rows)) for rows, labels in sentences))
-    return path
 
 
 def _test_score(crf: fastcrf.CRF, corpus: Corpus, run: Run) -> Score:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import pycrfsuite
 
 import fastcrf
-from benchmarks.pure_python import PureCRF, to_token, to_tokens
+from benchmarks.pure_python import PureCRF, to_tokens
 from benchmarks.workloads import CHUNK_TEMPLATE, Workload
 
 Labels = list[list[str]]
@@ -92,7 +92,7 @@ class PurePython:
         return crf, crf.fit(X, y, workload.c2)
 
     def tagger(self, model: PureCRF) -> Tagger:
-        return lambda X: [model.predict([to_token(item) for item in items]) for items in X]
+        return lambda X: list(map(model.predict, to_tokens(X)))
 
 
 Tool = FastCRF | CRFsuite | PurePython

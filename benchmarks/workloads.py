@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from benchmarks import corpora
-from benchmarks.corpora import Corpus, Row, Split
+from benchmarks.corpora import Corpus, Row, Split, write_rows
 
 WORD, POS = 0, 1
 
@@ -126,6 +127,17 @@ class Workload:
         """The features and the labels of the first `limit` sentences."""
         inputs, y = self.rows(split, limit)
         return [self.features(rows) for rows in inputs], y
+
+    def feature_file(self, split: Split, limit: int | None, folder: Path) -> Path:
+        """The sentences in CRFsuite's text format, for a workload whose tokens are lists."""
+
+        def line(label: str, names: list[str]) -> Row:
+            return tuple(text.replace("\\", "\\\\").replace(":", "\\:") for text in (label, *names))
+
+        path = folder / f"{split}.features"
+        sentences = zip(*self.rows(split, limit), strict=True)
+        write_rows(path, (map(line, labels, self.features(rows)) for rows, labels in sentences))
+        return path
 
 
 WORKLOADS = {

@@ -54,12 +54,17 @@ class LabelIds:
 def as_list(labels: Iterable[Label], argument: str, index: int) -> list[Label]:
     if isinstance(labels, list):
         return labels
-    if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
+    if not is_ordered_items(labels):
         raise TypeError(
             f"{argument}[{index}] is {labels!r}, not a sequence of labels; "
             "pass one list of labels per sequence, as in [['B-PER', 'O']]"
         )
     return list(labels)
+
+
+def is_ordered_items(value: object) -> bool:
+    """Iterable, and neither text, which would give its characters, nor a set or a mapping."""
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
 
 
 def _is_label(value: object) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -52,11 +53,13 @@ class Model:
         self.weights = weights
         self.attributes = StringTable(attributes)
         self._layout = layout = support.layout()
-        if (len(self.labels), len(self.attributes), len(weights)) != (
-            layout.n_labels, layout.n_attributes, layout.n_weights,
-        ) or len(set(self.labels)) != len(self.labels):  # fmt: skip
-            raise ValueError("the labels, attributes and weights do not belong together")
         self._label_set = frozenset(self.labels)
+        if not (
+            len(self.labels) == len(self._label_set) == layout.n_labels
+            and len(self.attributes) == layout.n_attributes
+            and len(weights) == layout.n_weights
+        ):
+            raise ValueError("the labels, attributes and weights do not belong together")
         self._table = layout.new_table()
         layout.fill(self._table, weights, 0, len(weights))
         self._constrained_chain = (
@@ -65,14 +68,14 @@ class Model:
 
     def decode(self, X: Sequences, how: Inference) -> Iterator[list[Label]]:
         """The best labels of each sequence."""
-        return self._run(self._blocks(X), self._decode_block, how)
+        return self._run(self._blocks(X), partial(self._decode_block, how=how), how)
 
     def decode_with_gold(
         self, X: Sequences, y: LabelSequences | None, how: Inference
     ) -> Iterator[tuple[list[Label], list[Label]]]:
         """The gold and the best labels of each sequence, from one pass over the input."""
 
-        def work(block: Block, how: Inference) -> list[tuple[list[Label], list[Label]]]:
+        def work(block: Block) -> list[tuple[list[Label], list[Label]]]:
             return list(zip(block.labels or [], self._decode_block(block, how), strict=True))
 
         return self._run(self._labelled_blocks(X, y), work, how)
@@ -80,7 +83,7 @@ class Model:
     def marginals(self, X: Sequences, how: Inference) -> Iterator[NDArray[np.float32]]:
         """A (length, labels) array for each sequence."""
 
-        def work(block: Block, how: Inference) -> list[NDArray[np.float32]]:
+        def work(block: Block) -> list[NDArray[np.float32]]:
             batch = self._encode(block)
             flat = Plan(self._layout, batch).marginals(self._table, self._chain(how), how.log_space)
             return [flat[start:stop] for start, stop in pairwise(batch.starts.tolist())]
@@ -92,7 +95,7 @@ class Model:
     ) -> Iterator[float]:
         """log p(y | x) without constraints; -inf where y has a label that the model lacks."""
 
-        def work(block: Block, how: Inference) -> list[float]:
+        def work(block: Block) -> list[float]:
             gold, starts = LabelIds(self.labels).flatten(block.labels or [], "y", block.first)
             gold = gold.astype(np.int32)
             unknown = np.flatnonzero(gold >= len(self.labels))
@@ -127,11 +130,11 @@ class Model:
     def _run(
         self,
         blocks: Iterator[Block],
-        work: Callable[[Block, Inference], list[Result]],
+        work: Callable[[Block], list[Result]],
         how: Inference,
     ) -> Iterator[Result]:
         with Workers(how.n_jobs) as workers:
-            for results in workers.stream(lambda block: work(block, how), blocks):
+            for results in workers.stream(work, blocks):
                 yield from results
 
     def _decode_block(self, block: Block, how: Inference) -> list[list[Label]]:

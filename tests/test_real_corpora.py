@@ -11,18 +11,13 @@ AS_CRFSUITE = {"all_possible_transitions": False, "constraints": None}
 
 
 @pytest.mark.parametrize("route", ["template", "lists", "feature file"])
-def test_chunking_equals_crfsuite(route, data_dir, write):
+def test_chunking_equals_crfsuite(route, data_dir, tmp_path):
     def load(split):
         if route == "template":
             return [read_conll(data_dir / "conll2000" / f"{split}.txt")]
-        X, y = WORKLOADS["chunk"].load(split)
         if route == "lists":
-            return X, y
-        text = "\n".join(
-            "".join("\t".join([label, *names]) + "\n" for names, label in zip(*pair, strict=True))
-            for pair in zip(X, y, strict=True)
-        )
-        return [read_features(write(text.replace("\\", "\\\\").replace(":", "\\:"), split))]
+            return WORKLOADS["chunk"].load(split)
+        return [read_features(WORKLOADS["chunk"].feature_file(split, None, tmp_path))]
 
     template = Template(CHUNK_TEMPLATE) if route == "template" else None
     crf = CRF(template=template, **AS_CRFSUITE).fit(*load("train"))

@@ -34,7 +34,7 @@ cdef inline vec shrink(vec x, vec amount) noexcept nogil:
 
 
 cdef inline vec vexp(vec x) noexcept nogil:
-    """exp(x) for x <= 0, within 2 ulp; exactly 1 at 0, and 0 from -88 down to -inf.
+    """exp(x) for x <= 0; exactly 1 at 0, and 0 from -88 down to -inf.
 
     exp(x) = 2^n exp(r) with n = round(x / ln 2), and a polynomial for exp(r).
     """

@@ -13,6 +13,8 @@ from collections.abc import Iterable, Mapping, Set
 
 import numpy as np
 
+from .errors import located
+
 from .._strings cimport Strings, StringTable
 from ..corpora._attribute_block cimport AttributeBlock, is_usable
 
@@ -98,7 +100,7 @@ cdef class _Writer:
                 else:
                     self.add_other(parents, key, value)
         except (TypeError, ValueError, OverflowError) as error:
-            raise _at(f"key {key!r}", error) from None
+            raise located(f"key {key!r}", error) from None
         return 0
 
     cdef int add_token(self, token) except -1:
@@ -127,13 +129,6 @@ cdef _names_in(token):
     return _in_order(token)
 
 
-cdef _at(str place, error):
-    """The error again, with where it happened."""
-    problem = str(error)
-    kind = TypeError if isinstance(error, TypeError) else ValueError
-    return kind(f"{place}{', ' if problem.startswith('key ') else ': '}{problem}")
-
-
 def encode_attributes(
     list sequences not None, Py_ssize_t first, StringTable table not None, bint grow
 ):
@@ -155,5 +150,5 @@ def encode_attributes(
                     block.number(table, grow)
             block.end_sequence()
     except (TypeError, ValueError) as error:
-        raise _at(f"sequence {first + index}, token {position}", error) from None
+        raise located(f"sequence {first + index}, token {position}", error) from None
     return block.to_arrays(table, grow)

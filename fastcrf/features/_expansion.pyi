@@ -10,6 +10,7 @@ from .template import Line, Transform
 MACRO_LIMIT: int
 
 class Expander:
+    columns: tuple[int, ...]
     def __init__(
         self, fields: list[tuple[int, tuple[Transform, ...]]], lines: list[Line]
     ) -> None: ...

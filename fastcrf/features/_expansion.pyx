@@ -14,6 +14,8 @@ from collections.abc import Mapping, Set
 
 import numpy as np
 
+from .errors import located
+
 from .._buffer cimport Buffer, push
 from .._strings cimport Strings, StringTable
 
@@ -89,13 +91,13 @@ cdef class Expander:
 
     cdef list fields
     cdef list lines
-    cdef list columns
+    cdef readonly tuple columns
     cdef Strings outside  # _B-reach ... _B-1, _B+1 ... _B+reach
     cdef int reach
 
     def __cinit__(self, list fields, list lines):
         self.fields = fields
-        self.columns = sorted({column for column, _ in fields})
+        self.columns = tuple(sorted({column for column, _ in fields}))
         self.reach = max([abs(offset) for _, macros in lines for offset, _ in macros], default=0)
         self.outside = _pack([f"_B{k:+d}" for k in range(-self.reach, self.reach + 1) if k])
         self.lines = []
@@ -329,8 +331,7 @@ cdef Strings _read_column(list sequences, list inputs, Py_ssize_t column, Py_ssi
                 cells.finish()
                 position += 1
     except (TypeError, ValueError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"sequence {first + index}, token {position}: {error}") from None
+        raise located(f"sequence {first + index}, token {position}", error) from None
     return cells
 
 

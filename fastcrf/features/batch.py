@@ -21,7 +21,3 @@ class Batch(NamedTuple):
         """From a row of ids for each token."""
         n_tokens, width = ids.shape
         return Batch(starts, np.arange(n_tokens + 1, dtype=np.int64) * width, ids.ravel(), None)
-
-    @property
-    def n_tokens(self) -> int:
-        return len(self.token_starts) - 1

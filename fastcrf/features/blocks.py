@@ -1,17 +1,18 @@
-"""Whatever the user passes as X and y, cut into blocks of a few thousand tokens."""
+"""Whatever the user passes as X and y, cut into blocks of whole sequences."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
 from typing import Any
 
 from ..corpora._attribute_block import AttributeBlock
+from ..corpora.columns import TableSentence
 from ..corpora.corpus import Corpus, Sentence, gold_labels
 from ..corpora.sparse import SparseReader
-from ..labels import Label, as_list
+from ..labels import Label, as_list, is_ordered_items
 
 Sequences = Iterable[Iterable[Any]]
 LabelSequences = Iterable[Iterable[Label]]
@@ -24,6 +25,14 @@ class Block:
     lengths: list[int]
     labels: list[list[Label]] | None = None
     weights: list[float] | None = None
+
+    @property
+    def objects(self) -> list[Sequence[Any]]:
+        """The sequences that are Python objects; a feature file's are not."""
+        return self.sequences if isinstance(self.sequences, list) else []
+
+    def table_rows(self) -> Iterator[tuple[Any, ...]]:
+        return (row for s in self.objects if isinstance(s, TableSentence) for row in s.rows)
 
 
 def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
@@ -81,7 +90,7 @@ def read_labelled_blocks(X: Sequences, y: LabelSequences | None, n_tokens: int) 
 def _as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
     if isinstance(sequence, Sentence):
         return sequence
-    if isinstance(sequence, str | bytes | Mapping | Set) or not isinstance(sequence, Iterable):
+    if not is_ordered_items(sequence):
         raise TypeError(
             f"sequence {index} is a {type(sequence).__name__}, not a list of tokens; "
             "pass a list of sequences, as in [['two', 'words']], or call predict_single "

@@ -74,9 +74,8 @@ class TemplateEncoder:
 
     def take_gold(self, block: Block) -> None:
         """Take tables' labels from the column that held them in training, unless one was named."""
-        sequences = block.sequences if isinstance(block.sequences, list) else []
         layout, column = None, None
-        for index, sentence in enumerate(sequences):
+        for index, sentence in enumerate(block.objects):
             if not isinstance(sentence, TableSentence):
                 continue
             if sentence.layout is not layout:
@@ -88,8 +87,7 @@ class TemplateEncoder:
 
     def check_columns(self, block: Block, labels: Set[Label]) -> None:
         """Speak up if a first block has more columns than training had, or lacks an input."""
-        sequences = block.sequences if isinstance(block.sequences, list) else []
-        first = next(filter(len, sequences), None)
+        first = next(filter(len, block.objects), None)
         if not isinstance(first, TableSentence):
             if first and isinstance(first[0], tuple | list):
                 _warn_of_extra("the first token", len(first[0]), len(self.layout.inputs))
@@ -100,7 +98,7 @@ class TemplateEncoder:
         _warn_of_extra(first.place, layout.width, self.layout.width)
         # One column short is fine if the labels are what is missing.
         if 0 < last < self.layout.width - 1 and not self.last_input_resembles_labels:
-            rows = (row for s in sequences if isinstance(s, TableSentence) for row in s.rows)
+            rows = block.table_rows()
             if self._reads(first, last) and all(row[-1] in labels for row in rows):
                 raise _lacks_a_column(first)
 

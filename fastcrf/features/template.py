@@ -49,8 +49,8 @@ class Template:
         self.text = text
         self.word_lists = parser.word_lists
         self.has_transitions = parser.has_transitions
-        self.columns = tuple(sorted({column for column, _ in parser.fields}))
         self.expander = Expander(list(parser.fields), parser.lines)
+        self.columns = self.expander.columns
 
     @staticmethod
     def from_file(

@@ -93,7 +93,7 @@ def unpack_labels(const uint64_t[:, ::1] bits):
     return np.asarray(sizes), np.asarray(labels)
 
 
-def count_pairs(shards, const int64_t[::1] starts, const int32_t[::1] labels):
+def count_cooccurrences(shards, const int64_t[::1] starts, const int32_t[::1] labels):
     """How often each attribute occurs with each of its `labels`, which must list them all."""
     cdef int64_t[::1] counts = np.zeros(labels.shape[0], np.int64)
     cdef int64_t token, entry, pair

@@ -100,9 +100,7 @@ def _choose_encoder(block: Block, template: Template | None) -> Encoder:
         layout = ColumnLayout.choose("columns", " ", max(n_inputs, 1) + 1, "auto", None)
         return TemplateEncoder(template, layout, last_input_resembles_labels=True)
     last = first.layout.inputs[-1]
-    values = {
-        str(row[last]) for s in block.sequences if isinstance(s, TableSentence) for row in s.rows
-    }
+    values = {str(row[last]) for row in block.table_rows()}
     resembles = any(not values.isdisjoint(map(str, labels)) for labels in block.labels or [])
     return TemplateEncoder(template, first.layout, resembles)
 

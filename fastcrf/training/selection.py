@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..support import Support, Vector, frequency_tiers
-from ._census import count_pairs, tally, unpack_labels
+from ._census import count_cooccurrences, tally, unpack_labels
 from .dataset import Dataset
 
 
@@ -68,7 +68,7 @@ def select_weights(
     else:
         support = Support.from_sizes(transitions, *unpack_labels(seen))
         if min_freq > 1:
-            counts = count_pairs(dataset.shards, support.starts, support.labels)
+            counts = count_cooccurrences(dataset.shards, support.starts, support.labels)
             support = support.with_pairs(counts >= min_freq)
 
     first_twin = _first_equal(signatures)
