@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from benchmarks import corpora
-from benchmarks.jobs import Fit, Gradient, Job, NoOptions, Tag, TrainCommand
+from benchmarks.jobs import Ask, Fit, Gradient, Job, NoOptions, Tag, TrainCommand
 from benchmarks.targets import Target, faster, objective_within, peak_under, score_between
 from benchmarks.tools import SGD_EPOCHS, CRFsuite, FastCRF, PurePython, Route
-from benchmarks.workloads import chunk_features, chunk_features_by_token
+from benchmarks.workloads import DIMENSIONS, chunk_features, chunk_features_by_token
 
 
 class Case(NamedTuple):
@@ -64,6 +64,25 @@ CASES = {
     ),
     "fit-pos": Case("English parts of speech, to convergence.", fits("pos", SAME_OPTIMUM)),
     "fit-morph": Case("Czech morphology, about 300 labels.", fits("morph", SAME_OPTIMUM)),
+    "fit-ocr": Case(
+        "Handwritten words from arrays of 128 pixels and a bias; CRFsuite gets dicts.",
+        fits("ocr", faster(15), SAME_OPTIMUM, score_between(85.6, 86.0)),
+    ),
+    "fit-embeddings": Case(
+        f"The same words as {DIMENSIONS} real numbers a letter.",
+        fits("embeddings", faster(30), SAME_OPTIMUM),
+    ),
+    "fit-partial": Case(
+        "Chunking with half of the labels hidden at random, beside the same with all of them.",
+        {
+            Fit("chunk", FastCRF(2, route="template")): [],
+            Fit("chunk-partial", FastCRF(2, route="template")): [score_between(93.56 - 1.5)],
+        },
+    ),
+    "fit-edges": Case(
+        "Chunking with a small template in which the part of speech weighs each pair of labels.",
+        {Fit("chunk-edges", FastCRF(2, route="template")): []},
+    ),
     "fit-small": Case(
         f"Chunking on {SMALL} sentences, to convergence.",
         {
@@ -95,6 +114,20 @@ CASES = {
     "tag-words-tuned": Case(
         "The same, against Python code that is tuned to build a whole feature at a time.",
         template_against(chunk_features),
+    ),
+    "questions": Case(
+        "Each way of predicting, on chunk's test set from rows, on one thread.",
+        {
+            Ask(Fit("chunk", FastCRF(1, route="template")), *question): []
+            for question in [
+                ("predict",),
+                ("predict_proba",),
+                ("predict_pair_proba",),
+                ("predict_spans",),
+                ("predict_nbest", (10,)),
+                ("sample", (10,)),
+            ]
+        },
     ),
     "gradient": Case(
         "One loss and gradient on chunk. Pure Python runs on a slice, so the ratio is per token.",

@@ -7,10 +7,12 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Literal
 
-from benchmarks.generated import Shape, generate
+from benchmarks.generated import Shape, generate, lit_pixels
 
 Row = tuple[str, ...]
 Split = Literal["train", "test"]
+
+PIXELS = 128
 
 
 def data_folder() -> Path | None:
@@ -33,7 +35,7 @@ class Corpus:
     def sentences(self, split: Split, limit: int | None = None) -> list[list[Row]]:
         """The first `limit` sentences, as rows that end with the label."""
         path = self.path(split)
-        source = self._read(path) if path else generate(self.shape, split)
+        source = self._read(path) if path else self._generate(split)
         return list(islice(source, limit))
 
     def file(self, split: Split, limit: int | None, scratch: Path) -> Path:
@@ -43,6 +45,9 @@ class Corpus:
             path = scratch / f"{split}.conll"
             write_rows(path, self.sentences(split, limit), self.encoding)
         return path
+
+    def _generate(self, split: Split) -> Iterator[list[Row]]:
+        return generate(self.shape, split)
 
     def _read(self, path: Path) -> Iterator[list[Row]]:
         lines = path.read_text(self.encoding).split("\n")
@@ -55,6 +60,19 @@ class Corpus:
             else:
                 rows = [line.split(" ") for line in block]
             yield [tuple(row[column] for column in self.columns) for row in rows]
+
+
+class Letters(Corpus):
+    """Handwritten words in SVM-hmm's format. A row is a letter's lit pixels, and the letter."""
+
+    def _generate(self, split: Split) -> Iterator[list[Row]]:
+        for rows in generate(self.shape, split):
+            yield [(lit_pixels(word, tag, PIXELS), tag) for word, tag in rows]
+
+    def _read(self, path: Path) -> Iterator[list[Row]]:
+        lines = (line.split(" ", 2) for line in path.read_text().splitlines())
+        for _, letters in groupby(lines, key=lambda fields: fields[1]):
+            yield [(lit, label) for label, _, lit in letters]
 
 
 def write_rows(path: Path, sentences: Iterable[Iterable[Row]], encoding: str = "utf-8") -> None:
@@ -94,4 +112,10 @@ CZECH_XPOS = Corpus(
     "ud-czech-cltt/cs_cltt-ud-test.conllu",
     columns=(1, 4),
     shape=Shape(train=470, test=340, length=30, tags=304),
+)
+OCR = Letters(
+    "ocr-letters/train_struct.txt",
+    "ocr-letters/test_struct.txt",
+    columns=(0, 1),
+    shape=Shape(train=3400, test=3400, length=8, tags=26),
 )

@@ -50,6 +50,13 @@ def generate(shape: Shape, split: str) -> Iterator[list[tuple[str, ...]]]:
         yield rows
 
 
+def lit_pixels(word: str, tag: str, n_pixels: int) -> str:
+    """A picture in SVM-hmm's format: some of the tag's own pixels, and noise from the word."""
+    numbers, noise = range(1, n_pixels + 1), Random(word)
+    lit = {*noise.sample(Random(tag).sample(numbers, 30), 10), *noise.sample(numbers, 20)}
+    return " ".join(f"{number}:1" for number in sorted(lit))
+
+
 def _words(random: Random, count: int) -> list[str]:
     """One tag's words. They share an ending and a case, so that spelling features help."""
 

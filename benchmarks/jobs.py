@@ -12,15 +12,15 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 import fastcrf
-from benchmarks.corpora import Corpus, Row
+from benchmarks.corpora import Corpus, Row, Split
 from benchmarks.measure import Cost, cost_of_call, cost_of_command, in_fresh_process
 from benchmarks.pure_python import PureCRF, to_tokens
 from benchmarks.tools import FastCRF, Labels, PurePython, Tool
-from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS
+from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS, as_dicts
 from fastcrf.parallel import Workers
 from fastcrf.training.dataset import read_dataset
+from fastcrf.training.problem import Problem
 from fastcrf.training.settings import Settings
-from fastcrf.training.trainer import Problem
 
 
 class Run(NamedTuple):
@@ -56,7 +56,7 @@ class Job(Protocol):
 @cache
 def result_of(job: Job, run: Run) -> Result:
     """Each job runs once, in its own process, however many cases name it."""
-    if isinstance(job, Tag):
+    if isinstance(job, Tag | Ask):
         result_of(job.fit, run)  # Leaves its model in the scratch folder.
     return in_fresh_process(partial(job.measure, run))
 
@@ -77,13 +77,21 @@ class Fit:
         if self.tool.route == "feature file":
             X, y = workload.feature_file("train", limit, run.scratch), []
         else:
-            X, y = load("train", limit)
+            X, y = self._load(load, "train", limit)
         fit = partial(self.tool.fit, workload, X, y, self.model_file(run))
         (model, objective), cost = cost_of_call(fit, run.repeat)
         self.model_file(run).write_bytes(pickle.dumps(model))
-        X, y = load("test", limit)
+        X, y = self._load(load, "test", limit)
         score = _score(workload.corpus, y, self.tool.tagger(model)(X))
         return Result(self.tool.name, cost, objective, score)
+
+    def _load(
+        self, load: Callable[..., Any], split: Split, limit: int | None
+    ) -> tuple[Any, Labels]:
+        X, y = load(split, limit)
+        if isinstance(X[0], np.ndarray) and not isinstance(self.tool, FastCRF):
+            X = list(map(as_dicts, X))
+        return X, y
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,21 @@ class Tag:
             lambda: tag(map(self.features, X) if self.features else X), run.repeat
         )
         return Result(tool.name, cost, score=_score(workload.corpus, y, predicted))
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Call a method of the fastcrf model of `fit` on the test set's rows."""
+
+    fit: Fit
+    method: str
+    arguments: tuple[int, ...] = ()
+
+    def measure(self, run: Run) -> Result:
+        method = getattr(pickle.loads(self.fit.model_file(run).read_bytes()), self.method)
+        X, _ = WORKLOADS[self.fit.workload].rows("test", run.sentences)
+        _, cost = cost_of_call(lambda: method(X, *self.arguments), run.repeat)
+        return Result(f"{self.method}({', '.join(['X', *map(str, self.arguments)])})", cost)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import pycrfsuite
 
 import fastcrf
 from benchmarks.pure_python import PureCRF, to_tokens
-from benchmarks.workloads import CHUNK_TEMPLATE, Workload
+from benchmarks.workloads import Workload
 
 Labels = list[list[str]]
 Tagger = Callable[[Iterable[Any]], Labels]
@@ -38,7 +38,7 @@ class FastCRF:
         if self.algorithm == "sgd":
             settings["max_iterations"] = SGD_EPOCHS
         if self.route == "template":
-            settings["template"] = fastcrf.Template(CHUNK_TEMPLATE)
+            settings["template"] = fastcrf.Template(workload.template)
         crf = fastcrf.CRF(
             algorithm=self.algorithm, constraints=None, n_jobs=self.n_jobs, **settings
         )
@@ -67,6 +67,9 @@ class CRFsuite:
                 trainer.set("max_iterations", workload.max_iterations)
         trainer.set("c2", workload.c2)
         trainer.set("feature.possible_transitions", workload.all_possible_transitions)
+        trainer.set("feature.possible_states", workload.all_possible_states)
+        if workload.has_negative_values:  # or CRFsuite drops the pairs whose values sum below 0
+            trainer.set("feature.minfreq", -1e30)
         for tokens, labels in zip(X, y, strict=True):
             trainer.append(tokens, labels)
         model = f"{stem}.crfsuite"

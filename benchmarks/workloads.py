@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from random import Random
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from benchmarks import corpora
-from benchmarks.corpora import Corpus, Row, Split, write_rows
+from benchmarks.corpora import PIXELS, Corpus, Row, Split, write_rows
 
 WORD, POS = 0, 1
+DIMENSIONS = 300
 
 # The chunk features: an input column, and the offsets at which it is read and joined.
 CHUNK_WINDOWS = [
@@ -27,6 +33,7 @@ CHUNK_TEMPLATE = (
     )
     + "B\n"
 )
+EDGE_TEMPLATE = "U00:%x[0,0]\nU01:%x[0,1]\nU02:%x[-1,1]/%x[0,1]\nB\nB01:%x[0,1]\n"
 
 
 def chunk_features(rows: Sequence[Row]) -> list[list[str]]:
@@ -98,19 +105,47 @@ def ner_features(rows: Sequence[Row]) -> list[dict[str, Any]]:
     ]
 
 
+def pixels(rows: Sequence[Row]) -> NDArray[np.float64]:
+    """A letter's pixels, and then a bias."""
+    matrix = np.zeros((len(rows), PIXELS + 1))
+    matrix[:, PIXELS] = 1
+    for at, (lit,) in enumerate(rows):
+        matrix[at, [int(field.partition(":")[0]) - 1 for field in lit.split()]] = 1
+    return matrix
+
+
+def embeddings(rows: Sequence[Row]) -> NDArray[np.float32]:
+    """The pixels through a fixed random layer: correlated real numbers, as an encoder gives."""
+    return np.tanh(pixels(rows) @ _random_layer()).astype(np.float32)
+
+
+@cache
+def _random_layer() -> NDArray[np.float64]:
+    return np.random.default_rng(0).normal(0, PIXELS**-0.5, (PIXELS + 1, DIMENSIONS))
+
+
+def as_dicts(matrix: NDArray[Any]) -> list[dict[str, float]]:
+    """Rows as CRFsuite takes them. Zeros are left out, which is in its favour."""
+    return [{str(at): value for at, value in enumerate(row) if value} for row in matrix.tolist()]
+
+
 @dataclass(frozen=True)
 class Workload:
     corpus: Corpus
-    features: Callable[[Sequence[Row]], list[Any]]
+    features: Callable[[Sequence[Row]], Any]
     c1: float = 0.0
     c2: float = 1.0
     max_iterations: int | None = None
     all_possible_transitions: bool = False
+    all_possible_states: bool = False
+    has_negative_values: bool = False
+    template: str = CHUNK_TEMPLATE  # for the route by that name
+    hidden: float = 0  # the share of training labels that are unknown
 
     @property
     def settings(self) -> dict[str, Any]:
         """Keyword arguments for `fastcrf.CRF` or `sklearn_crfsuite.CRF`."""
-        names = "c1", "c2", "max_iterations", "all_possible_transitions"
+        names = "c1", "c2", "max_iterations", "all_possible_transitions", "all_possible_states"
         return {name: getattr(self, name) for name in names}
 
     def rows(
@@ -119,7 +154,9 @@ class Workload:
         """The input columns and the labels of the first `limit` sentences."""
         sentences = self.corpus.sentences(split, limit)
         inputs = [[row[:-1] for row in rows] for rows in sentences]
-        return inputs, [[row[-1] for row in rows] for rows in sentences]
+        random, hidden = Random(0), self.hidden * (split == "train")
+        y: Any = [[None if random.random() < hidden else r[-1] for r in rows] for rows in sentences]
+        return inputs, y
 
     def load(
         self, split: Split, limit: int | None = None
@@ -142,6 +179,8 @@ class Workload:
 
 WORKLOADS = {
     "chunk": Workload(corpora.CONLL2000, chunk_features),
+    "chunk-partial": Workload(corpora.CONLL2000, chunk_features, hidden=0.5),
+    "chunk-edges": Workload(corpora.CONLL2000, chunk_features, template=EDGE_TEMPLATE),
     "pos": Workload(corpora.CONLL2000_POS, spelling_features),
     "ner": Workload(
         corpora.SPANISH_NER,
@@ -152,4 +191,12 @@ WORKLOADS = {
         all_possible_transitions=True,
     ),
     "morph": Workload(corpora.CZECH_XPOS, spelling_features),
+    "ocr": Workload(corpora.OCR, pixels, all_possible_transitions=True, all_possible_states=True),
+    "embeddings": Workload(
+        corpora.OCR,
+        embeddings,
+        all_possible_transitions=True,
+        all_possible_states=True,
+        has_negative_values=True,
+    ),
 }

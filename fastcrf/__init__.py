@@ -10,6 +10,7 @@ except ModuleNotFoundError as error:
         "use the installed fastcrf, or build this one with `pip install -e .`"
     ) from None
 
+from ._core import NoPathError
 from .corpora.conll import read_conll
 from .corpora.corpus import Corpus, Sentence
 from .corpora.sparse import read_features
@@ -17,15 +18,20 @@ from .demo_data import DEMO_DATA
 from .estimator import CRF, NotFittedError, load
 from .evaluation import Report, evaluate
 from .features.template import Template
+from .prediction import Span
+from .training.control import Progress
 
 __version__ = "0.1.0"
 __all__ = [
     "CRF",
     "DEMO_DATA",
     "Corpus",
+    "NoPathError",
     "NotFittedError",
+    "Progress",
     "Report",
     "Sentence",
+    "Span",
     "Template",
     "evaluate",
     "kernel_build",

@@ -5,6 +5,7 @@ ctypedef fused number:
     int32_t
     int64_t
     float
+    double
 
 
 @cython.final

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .features.batch import Batch
-from .labels import Label
+from .labels import Label, Labelling
 from .parallel import Span
 
 _Floats = NDArray[np.float32]
@@ -14,6 +14,7 @@ BUILDS: tuple[str, ...]
 BUILD: str
 LANES: int
 BUNDLE_SIZE: int
+LABEL_BITS: int
 
 class NoPathError(ValueError): ...
 
@@ -29,42 +30,67 @@ class Layout:
         self,
         transitions: NDArray[np.uint8],
         starts: NDArray[np.int64],
-        labels: NDArray[np.int32],
+        outcomes: NDArray[np.int32],
         dense: NDArray[np.uint8],
         tiers: NDArray[np.uint8],
     ) -> None: ...
     def new_table(self) -> _Floats: ...
     def chain(self, table: _Floats) -> _Floats: ...
-    def constrained_chain(self, table: _Floats, penalties: _Doubles) -> _Floats: ...
+    def constrained_chain(
+        self, table: _Floats, penalties: _Doubles, biases: _Doubles
+    ) -> _Floats: ...
     def fill(self, table: _Floats, weights: _Floats, first: int, last: int) -> None: ...
     def drain(self, tables: _Floats, sums: _Floats, first: int, last: int) -> None: ...
 
 class Plan:
     n_sequences: int
+    n_columns: int
     def __init__(
         self,
         layout: Layout,
         batch: Batch,
-        labels: NDArray[np.int32] | None = None,
+        labelling: Labelling | None = None,
         weights: _Floats | None = None,
     ) -> None: ...
     @property
     def starts(self) -> NDArray[np.int64]: ...
-    def decode(
-        self, table: _Floats, chain: _Floats | None, log_space: bool, names: tuple[Label, ...]
-    ) -> list[list[Label]]: ...
-    def marginals(self, table: _Floats, chain: _Floats | None, log_space: bool) -> _Floats: ...
-    def log_likelihoods(self, table: _Floats, log_space: bool) -> _Doubles: ...
-    def differentiate(
-        self,
-        first: int,
-        last: int,
-        table: _Floats,
-        gradient: _Floats,
-        curvature: _Floats | None,
-        log_space: bool,
-    ) -> float: ...
 
+class Posterior:
+    def __init__(
+        self,
+        plan: Plan,
+        table: _Floats,
+        chain: _Floats | None,
+        log_space: bool,
+        clamped: bool = False,
+        first: int = 0,
+    ) -> None: ...
+    def decode(self) -> NDArray[np.int32]: ...
+    def log_partitions(self, less_gold: bool = False) -> _Doubles: ...
+    def marginals(self) -> _Floats: ...
+    def pair_marginals(self) -> _Floats: ...
+    def samples(self, n: int, seed: int) -> NDArray[np.int32]: ...
+    def span_probabilities(
+        self,
+        firsts: NDArray[np.int64],
+        spans: NDArray[np.int64],
+        label_types: NDArray[np.int32],
+        joined: NDArray[np.uint8],
+    ) -> _Doubles: ...
+    def best_paths(self, limit: int) -> tuple[NDArray[np.int32], NDArray[np.int64], _Doubles]: ...
+
+def spell(
+    ids: NDArray[np.int32], starts: NDArray[np.int64], names: tuple[Label, ...]
+) -> list[list[Label]]: ...
+def differentiate(
+    plan: Plan,
+    first: int,
+    last: int,
+    table: _Floats,
+    gradient: _Floats,
+    curvature: _Floats | None,
+    log_space: bool,
+) -> float: ...
 def learn(
     layout: Layout,
     plans: Sequence[Plan],

@@ -6,8 +6,9 @@ _kernels/types.pxd defines the terms: row, stride, table, slot, chain and plan.
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.math cimport INFINITY
 from libc.stdint cimport (
-    INT16_MAX, INT32_MAX, UINT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint32_t, uintptr_t,
+    INT32_MAX, UINT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t,
 )
 from libc.string cimport memcpy, memset
 
@@ -18,11 +19,17 @@ import numpy as np
 
 from .parallel import raise_if_stopping
 
-from ._buffer cimport Buffer
-from ._kernels cimport types
-from ._kernels.planning cimport Atlas, fill_plan
+from ._buffer cimport Buffer, push
+from ._kernels cimport posterior, types
+from ._kernels.bundles cimport clamp, origin_of
+from ._kernels.hashing cimport scramble
+from ._kernels.lattice cimport length_of, path_score
+from ._kernels.nbest cimport rank_paths
+from ._kernels.planning cimport Atlas, copy_vectors, fill_plan, plan_edges
 from ._kernels.simd cimport cpu_has_avx2, cpu_has_avx512, flush_denormals, restore_denormals
-from ._kernels.types cimport BUNDLE, CHAIN_ROWS, MAX_MEMORY, Lattice, Place, Task
+from ._kernels.types cimport (
+    BUNDLE, CHAIN_ROWS, MAX_MEMORY, EdgeEntry, Lattice, Place, Run, Task,
+)
 
 cdef enum:
     CACHE_LINE = 64
@@ -37,6 +44,7 @@ cdef types.Kernels* kernels = <types.Kernels*>PyCapsule_GetPointer(
 )
 LANES = kernels.lanes
 BUNDLE_SIZE = BUNDLE
+LABEL_BITS = types.LABEL_BITS
 
 
 class NoPathError(ValueError):
@@ -105,7 +113,7 @@ cdef class _Flushed:
 
 @cython.final
 cdef class _Arena:
-    """Uninitialised, aligned arrays that are freed together."""
+    """Aligned arrays that are freed together."""
 
     cdef list buffers
     cdef object interruption  # what stopped the kernel that was using them
@@ -121,6 +129,12 @@ cdef class _Arena:
     cdef void* take(self, int64_t count, int64_t item_size) except NULL:
         cdef char* memory = <char*>self.new_buffer().extend(count * item_size + CACHE_LINE)
         return memory + -<uintptr_t>memory % <uintptr_t>CACHE_LINE
+
+    cdef void* take_zeros(self, int64_t count, int64_t item_size) except NULL:
+        return memset(self.take(count, item_size), 0, count * item_size)
+
+    cdef void* copy(self, const void* items, int64_t count, int64_t item_size) except NULL:
+        return memcpy(self.take(count, item_size), items, count * item_size)
 
 
 cdef bint _should_stop(void* arena) noexcept with gil:
@@ -168,12 +182,13 @@ cdef _Arena _open_lattice(Lattice* lattice, int n_labels, int64_t n_tokens, bint
 
 cdef int _count_pairs_in(Lattice* lattice, _Arena arena) except -1:
     cdef int64_t size = <int64_t>lattice.n_labels * lattice.stride
-    lattice.pair_counts = <double*>arena.take(size, sizeof(double))
-    memset(lattice.pair_counts, 0, size * sizeof(double))
+    lattice.pair_counts = <double*>arena.take_zeros(size, sizeof(double))
     return 0
 
 
 include "_core_layout.pxi"
 include "_core_plan.pxi"
+include "_core_posterior.pxi"
+include "_core_training.pxi"
 include "_core_lattice.pxi"
 include "_core_search.pxi"

@@ -82,7 +82,7 @@ cdef void _add_edge_scores(void* owner, int64_t token, float* scores) noexcept n
         scores[i] += edge[i]
 
 
-cdef void _take_edge_marginals(void* owner, int64_t token, const float* marginals) noexcept nogil:
+cdef void _take_edge_marginals(void* owner, int64_t token, float* marginals) noexcept nogil:
     cdef const Lattice* lattice = &(<ScoreLattice>owner).lattice
     memcpy(
         &(<ScoreLattice>owner).edge_marginals[token - 1, 0, 0], marginals,

@@ -1,10 +1,20 @@
+cdef inline int64_t _first_pair(
+    const int32_t[::1] outcomes, int64_t start, int64_t end, int n_labels
+) noexcept:
+    """Where an attribute's labels end, and its pairs of labels begin."""
+    while start < end and 0 <= outcomes[start] < n_labels:
+        start += 1
+    return start
+
+
 @cython.final
 cdef class Layout:
     """Which slot of a table holds each weight.
 
     The weights are the `transitions` that exist, row by row, and then each attribute's: one for
-    each of `labels[starts[a]:starts[a + 1]]`. `dense` marks the attributes that get a row.
-    Attributes of one `tier` lie together, so that the frequent ones share cache lines.
+    each of `outcomes[starts[a]:starts[a + 1]]`, first its labels and then its pairs of labels.
+    `dense` marks the attributes that get a row. Attributes of one `tier` lie together, so that the
+    frequent ones share cache lines.
     """
 
     cdef readonly int n_labels
@@ -17,64 +27,123 @@ cdef class Layout:
     cdef Place* places  # by attribute, from -1
     cdef int16_t* slot_labels  # by slot; set for the sparse ones
     cdef int max_pairs
+    cdef EdgeEntry* edge_places  # by attribute, from -1; NULL if no weight is for a pair
+    cdef int32_t* slot_cells  # by slot; set for the sparse ones of edges
 
     def __cinit__(
         self, const uint8_t[:, ::1] transitions not None, const int64_t[::1] starts not None,
-        const int32_t[::1] labels not None, const uint8_t[::1] dense not None,
+        const int32_t[::1] outcomes not None, const uint8_t[::1] dense not None,
         const uint8_t[::1] tiers not None,
     ):
-        cdef int64_t next_slot[2 * 256]  # by group: the dense tiers, then the packed ones
-        cdef int64_t weight = 0, a, k, size, slot
-        cdef int i, j, group
+        cdef int64_t n_transitions = 0, n_edge_weights
+        cdef int i, j
         _require(0 < transitions.shape[0] == transitions.shape[1], "transitions must be square")
-        _require(transitions.shape[0] <= INT16_MAX, "too many labels")
+        _require(transitions.shape[0] < 1 << types.LABEL_BITS, "too many labels")
         self.n_labels = <int>transitions.shape[0]
         self.stride = <int>_round_up(self.n_labels, kernels.lanes)
         self.n_attributes = dense.shape[0]
         _require(dense.shape[0] == tiers.shape[0] == starts.shape[0] - 1, "attributes are missing")
-        _require(_are_offsets(starts, labels.shape[0]), "the attributes' starts are out of order")
-        _require(_are_within(labels, 0, self.n_labels), "a weight's label is out of range")
+        _require(_are_offsets(starts, outcomes.shape[0]), "the attributes' starts are out of order")
+        self.n_weights = np.count_nonzero(transitions) + outcomes.shape[0]
+        self.arena = _Arena()
+        self.slots = <uint32_t*>self.arena.take(self.n_weights, sizeof(uint32_t))
+        for i in range(self.n_labels):
+            for j in range(self.n_labels):
+                if transitions[i, j]:
+                    self.slots[n_transitions] = i * self.stride + j
+                    n_transitions += 1
+        n_edge_weights = self._count_labels(starts, outcomes)
+        self._place_states(self.slots + n_transitions, starts, outcomes, dense, tiers)
+        if n_edge_weights:
+            self._place_edges(self.slots + n_transitions, starts, outcomes)
+
+    cdef int64_t _count_labels(
+        self, const int64_t[::1] starts, const int32_t[::1] outcomes
+    ) except -1:
+        """Note in each place how many of its outcomes are labels; return how many are not."""
+        cdef int64_t n_others = 0, a, k
+        self.places = <Place*>self.arena.take_zeros(self.n_attributes + 1, sizeof(Place)) + 1
+        for a in range(self.n_attributes):
+            k = _first_pair(outcomes, starts[a], starts[a + 1], self.n_labels)
+            _require(k - starts[a] <= self.n_labels, "an attribute has more weights than labels")
+            self.places[a].n_pairs = <int16_t>(k - starts[a])
+            n_others += starts[a + 1] - k
+        return n_others
+
+    cdef int _end_at(self, int64_t slot) except -1:
+        self.n_slots = _round_up(slot, CACHE_LINE // sizeof(float))
+        return _require(self.n_slots <= INT32_MAX, "a model holds at most 2,147,483,647 weights")
+
+    cdef int _place_states(
+        self, uint32_t* slots, const int64_t[::1] starts, const int32_t[::1] outcomes,
+        const uint8_t[::1] dense, const uint8_t[::1] tiers,
+    ) except -1:
+        cdef int64_t next_slot[2 * 256]  # by group: the dense tiers, then the packed ones
+        cdef int64_t a, k, size, slot
+        cdef int group
         memset(next_slot, 0, sizeof(next_slot))
         for a in range(self.n_attributes):
             if dense[a]:
                 next_slot[tiers[a]] += self.stride
             else:
-                next_slot[256 + tiers[a]] += starts[a + 1] - starts[a]
+                next_slot[256 + tiers[a]] += self.places[a].n_pairs
         slot = <int64_t>(self.n_labels + CHAIN_ROWS) * self.stride
         for group in range(2 * 256):
             next_slot[group], slot = slot, slot + next_slot[group]
-        self.n_slots = _round_up(slot, CACHE_LINE // sizeof(float))
-        _require(self.n_slots <= INT32_MAX, "a model holds at most 2,147,483,647 weights")
-        self.n_weights = np.count_nonzero(transitions) + labels.shape[0]
-
-        self.arena = _Arena()
-        self.slots = <uint32_t*>self.arena.take(self.n_weights, sizeof(uint32_t))
+        self._end_at(slot)
         self.slot_labels = <int16_t*>self.arena.take(self.n_slots, sizeof(int16_t))
-        self.places = <Place*>self.arena.take(self.n_attributes + 1, sizeof(Place))
-        self.places[0] = Place(0, 0, 0)
-        self.places += 1
         self.max_pairs = 1
-        for i in range(self.n_labels):
-            for j in range(self.n_labels):
-                if transitions[i, j]:
-                    self.slots[weight] = i * self.stride + j
-                    weight += 1
         for a in range(self.n_attributes):
             group = tiers[a] if dense[a] else 256 + tiers[a]
-            slot, size = next_slot[group], starts[a + 1] - starts[a]
+            slot, size = next_slot[group], self.places[a].n_pairs
             next_slot[group] += self.stride if dense[a] else size
-            _require(size <= self.n_labels, "an attribute has more weights than there are labels")
             self.places[a] = Place(<uint32_t>slot, -1 if dense[a] else <int16_t>size, 0)
             self.max_pairs = max(self.max_pairs, self.places[a].n_pairs)
             if size:
-                self.places[a].first_label = <int16_t>labels[starts[a]]
+                self.places[a].first_label = <int16_t>outcomes[starts[a]]
             for k in range(size):
                 if dense[a]:
-                    self.slots[weight + k] = <uint32_t>(slot + labels[starts[a] + k])
+                    slots[starts[a] + k] = <uint32_t>(slot + outcomes[starts[a] + k])
                 else:
-                    self.slots[weight + k] = <uint32_t>(slot + k)
-                    self.slot_labels[slot + k] = <int16_t>labels[starts[a] + k]
-            weight += size
+                    slots[starts[a] + k] = <uint32_t>(slot + k)
+                    self.slot_labels[slot + k] = <int16_t>outcomes[starts[a] + k]
+        return 0
+
+    cdef int _place_edges(
+        self, uint32_t* slots, const int64_t[::1] starts, const int32_t[::1] outcomes
+    ) except -1:
+        """An attribute with weights for a quarter of the pairs gets a whole step."""
+        cdef int64_t step_size = self.n_labels * self.stride, slot = self.n_slots, a, k, size
+        cdef int32_t previous, label
+        self.edge_places = (
+            <EdgeEntry*>self.arena.take_zeros(self.n_attributes + 1, sizeof(EdgeEntry)) + 1
+        )
+        for a in range(self.n_attributes):
+            size = starts[a + 1] - _first_pair(outcomes, starts[a], starts[a + 1], self.n_labels)
+            if 4 * size >= step_size:
+                slot, size = _round_up(slot, kernels.lanes), -1
+            self.edge_places[a] = EdgeEntry(<uint32_t>slot, <int32_t>size, 0)
+            slot += step_size if size < 0 else size
+        self._end_at(slot)
+        self.slot_cells = <int32_t*>self.arena.take(self.n_slots, sizeof(int32_t))
+        for a in range(self.n_attributes):
+            slot = self.edge_places[a].slot
+            for k in range(
+                _first_pair(outcomes, starts[a], starts[a + 1], self.n_labels), starts[a + 1]
+            ):
+                previous = (outcomes[k] >> types.LABEL_BITS) - 1
+                label = outcomes[k] & ((1 << types.LABEL_BITS) - 1)
+                _require(
+                    0 <= previous < self.n_labels and label < self.n_labels,
+                    "a weight's label is out of range",
+                )
+                if self.edge_places[a].n_cells < 0:
+                    slots[k] = <uint32_t>(slot + previous * self.stride + label)
+                else:
+                    slots[k] = <uint32_t>slot
+                    self.slot_cells[slot] = previous * self.stride + label
+                    slot += 1
+        return 0
 
     def new_table(self):
         """A table in which every weight is zero."""
@@ -86,8 +155,11 @@ cdef class Layout:
         """The table's chain, as a view with a row for each transition source and each ChainRow."""
         return table[:(self.n_labels + CHAIN_ROWS) * self.stride].reshape(-1, self.stride)
 
-    def constrained_chain(self, table, penalties):
-        """A copy of the chain plus a penalty for each pair of labels; the last is the boundary."""
+    def constrained_chain(self, table, penalties, biases):
+        """A copy of the chain, plus a score for each pair of labels and for each label.
+
+        The last label of `penalties` is the sequence's boundary.
+        """
         cdef int n = self.n_labels
         chain = zeros(1, (n + CHAIN_ROWS) * self.stride)[0]
         rows = self.chain(chain)
@@ -95,6 +167,7 @@ cdef class Layout:
         rows[:n, :n] += penalties[:n, :n]
         rows[n + types.FIRST_TOKEN, :n] += penalties[n, :n]
         rows[n + types.LAST_TOKEN, :n] += penalties[:n, n]
+        rows[n + types.EVERY_TOKEN, :n] += biases
         return chain
 
     cdef float* checked(self, const float[::1] table) except NULL:

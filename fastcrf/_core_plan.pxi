@@ -3,7 +3,8 @@ cdef class Plan:
     """A batch made ready for any table of one layout.
 
     It holds the sequences that are not empty, longest first, so that a bundle's are alike in
-    length. `labels` are gold, by token; `weights` say how much each sequence counts.
+    length. `labelling` is what is known of the labels; `weights` say how much each
+    sequence counts.
     """
 
     cdef readonly int64_t n_sequences
@@ -12,12 +13,12 @@ cdef class Plan:
     cdef types.Plan plan
     cdef int64_t n_batch_sequences
     cdef int64_t* order
-    cdef int32_t* labels
+    cdef Plan columns
+    cdef types.Labelling labelling
     cdef float* weights
 
     def __cinit__(
-        self, Layout layout not None, batch,
-        const int32_t[::1] labels=None, const float[::1] weights=None,
+        self, Layout layout not None, batch, labelling=None, const float[::1] weights=None
     ):
         cdef const int64_t[::1] starts = batch.starts
         cdef const int64_t[::1] token_starts = batch.token_starts
@@ -33,16 +34,17 @@ cdef class Plan:
         self.n_batch_sequences = starts.shape[0] - 1
         self._sort(starts)
         cdef types.Batch view = types.Batch(
-            attributes.shape[0], &starts[0], &token_starts[0], &attributes[0], NULL
+            attributes.shape[0], &starts[0], &token_starts[0], &attributes[0], NULL, 0, NULL, NULL
         )
         if values is not None:
             view.values = &values[0]
         self._build(view, values is not None and not _are_binary(values))
-        if labels is not None:
-            _require(labels.shape[0] == n_tokens, "one label a token is due")
-            _require(_are_within(labels, 0, layout.n_labels), "a gold label is out of range")
-            self.labels = <int32_t*>self.arena.take(n_tokens, sizeof(int32_t))
-            memcpy(self.labels, &labels[0], n_tokens * sizeof(int32_t))
+        if batch.vectors is not None:
+            self._add_vectors(&view, batch)
+        if layout.edge_places != NULL:
+            self._add_edges(view)
+        if labelling is not None:
+            self._add_labelling(labelling, n_tokens)
         if weights is not None:
             _require(weights.shape[0] == self.n_batch_sequences, "one weight a sequence is due")
             self.weights = <float*>self.arena.take(self.n_sequences, sizeof(float))
@@ -84,133 +86,80 @@ cdef class Plan:
             fill_plan(&self.plan, pairs, pair_values, batch, self.order, self.n_sequences, atlas)
         return 0
 
+    cdef int _add_vectors(self, types.Batch* view, batch) except -1:
+        cdef const int32_t[::1] columns = batch.columns
+        cdef const float[:, ::1] vectors = batch.vectors
+        cdef int64_t n_tokens = self.n_tokens(), n = columns.shape[0]
+        _require(vectors.shape[0] == n_tokens and vectors.shape[1] == n > 0, "vectors are missing")
+        self.columns = Plan(self.layout, batch.column_batch())
+        _require(self.columns.n_sequences == 1 and self.columns.n_tokens() == n, "no such columns")
+        _require(_are_within(columns, -1, self.layout.n_attributes), "a column is out of range")
+        view.n_columns, view.columns, view.vectors = n, &columns[0], &vectors[0, 0]
+        self.plan.n_columns, self.plan.columns = n, &self.columns.plan
+        self.plan.vectors = <float*>self.arena.take(n_tokens * n, sizeof(float))
+        with nogil:
+            copy_vectors(&self.plan, view[0], self.n_sequences)
+        return 0
+
+    cdef int _add_edges(self, types.Batch batch) except -1:
+        cdef Buffer entries = self.arena.new_buffer()
+        self.plan.slot_cells = self.layout.slot_cells
+        self.plan.edge_starts = <int64_t*>self.arena.take(self.n_tokens() + 1, sizeof(int64_t))
+        with nogil:
+            plan_edges(&self.plan, entries, batch, self.n_sequences, self.layout.edge_places)
+        if entries.size == 0:
+            self.plan.edge_starts = NULL
+        return 0
+
+    cdef int _add_labelling(self, labelling, int64_t n_tokens) except -1:
+        cdef const int32_t[::1] ids = labelling.ids, members = labelling.members
+        cdef const int64_t[::1] set_starts = labelling.set_starts
+        cdef int64_t n_sets = set_starts.shape[0] - 1, n_members = members.shape[0]
+        cdef int n_labels = self.layout.n_labels
+        _require(ids.shape[0] == n_tokens, "one label a token is due")
+        _require(_are_offsets(set_starts, n_members), "the label sets are out of order")
+        _require(
+            _are_within(ids, <int32_t>-n_sets, n_labels) and _are_within(members, 0, n_labels),
+            "a label is out of range",
+        )
+        self.labelling.ids = <int32_t*>self.arena.copy(&ids[0], n_tokens, sizeof(int32_t))
+        if n_sets:
+            self.labelling.set_starts = <int64_t*>self.arena.copy(
+                &set_starts[0], n_sets + 1, sizeof(int64_t)
+            )
+            self.labelling.members = <int32_t*>self.arena.copy(
+                &members[0], n_members, sizeof(int32_t)
+            )
+        return 0
+
     @property
     def starts(self):
         """Token offsets of the sequences, in the plan's order."""
         return np.array(<int64_t[:self.n_sequences + 1]>self.plan.starts)
 
-    cdef Task _task(self, const float* table, int64_t first, int64_t last) noexcept nogil:
-        return Task(&self.plan, first, last, table, table, self.labels, self.weights)
+    @property
+    def n_columns(self):
+        return self.plan.n_columns
 
-    cdef Task _whole(self, const float[::1] table, const float[::1] chain) except *:
-        cdef Task task = self._task(self.layout.checked(table), 0, self.n_sequences)
-        if chain is not None:
-            _require(
-                chain.shape[0] >= (self.layout.n_labels + CHAIN_ROWS) * self.layout.stride,
-                "a chain of another layout",
-            )
-            task.chain = &chain[0]
-        return task
+    cdef inline int64_t n_tokens(self) noexcept nogil:
+        return self.plan.starts[self.n_sequences]
 
-    cdef _Arena _open(self, Lattice* lattice, int64_t first, bint log_space):
-        """A lattice with room for any bundle from `first` on; the first is the longest."""
-        cdef int64_t last = min(first + BUNDLE, self.n_sequences)
-        cdef int64_t n_tokens = self.plan.starts[last] - self.plan.starts[first]
-        return _open_lattice(lattice, self.layout.n_labels, n_tokens, log_space)
+    cdef int64_t bundle_tokens(self, int64_t first) noexcept:
+        """The most that a bundle from `first` on can have; the first is the longest."""
+        return self.plan.starts[min(first + BUNDLE, self.n_sequences)] - self.plan.starts[first]
 
-    def decode(self, table, chain, bint log_space, tuple names not None):
-        """The best path of each sequence of the batch, as a list of label names."""
-        cdef Task task = self._whole(table, chain)
-        cdef Lattice lattice
-        cdef _Arena arena = self._open(&lattice, 0, log_space)
-        cdef int64_t n_tokens = self.plan.starts[self.n_sequences], s, t
-        cdef int32_t* best = <int32_t*>arena.take(n_tokens, sizeof(int32_t))
-        cdef int status
-        _require(len(names) == self.layout.n_labels, "one name a label is due")
-        with _Flushed(), nogil:
-            status = kernels.decode(&lattice, &task, best)
-        _raise_for(status, arena)
-        cdef list paths = [[] for _ in range(self.n_batch_sequences)]
-        cdef list path
-        for s in range(self.n_sequences):
-            path = paths[self.order[s]]
-            for t in range(self.plan.starts[s + 1] - self.plan.starts[s]):
-                path.append(names[best[self.plan.origins[s] + t]])
-        return paths
-
-    cdef int _infer(self, Task task, bint log_space, double* scores, float* marginals) except -1:
-        cdef Lattice lattice
-        cdef _Arena arena = self._open(&lattice, 0, log_space)
-        cdef int status
-        with _Flushed(), nogil:
-            status = kernels.infer(&lattice, &task, scores, marginals)
-        return _raise_for(status, arena)
-
-    def marginals(self, table, chain, bint log_space):
-        """A (tokens, labels) float32 array for the whole batch."""
-        result = np.empty((self.plan.starts[self.n_sequences], self.layout.n_labels), np.float32)
-        cdef float[:, ::1] view = result
-        self._infer(self._whole(table, chain), log_space, NULL, &view[0, 0])
-        return result
-
-    def log_likelihoods(self, table, bint log_space):
-        """log p(gold labels) for each sequence of the batch."""
-        _require(self.labels != NULL, "the plan has no gold labels")
-        cdef double[::1] planned = np.empty(self.n_sequences)
-        cdef int64_t s
-        self._infer(self._whole(table, None), log_space, &planned[0], NULL)
-        result = np.zeros(self.n_batch_sequences)
-        cdef double[::1] view = result
-        for s in range(self.n_sequences):
-            view[self.order[s]] = min(planned[s], 0.0)
-        return result
-
-    def differentiate(
-        self, int64_t first, int64_t last, table, float[::1] gradient, float[::1] curvature,
-        bint log_space,
-    ):
-        """The loss of sequences first..last. Adds to the tables `gradient` and `curvature`."""
-        _require(self.labels != NULL, "the plan has no gold labels")
-        _require(0 <= first <= last <= self.n_sequences, "no such sequences")
-        cdef Task task = self._task(self.layout.checked(table), first, last)
-        cdef float* gradient_slots = self.layout.checked(gradient)
-        cdef float* curvature_slots = NULL if curvature is None else self.layout.checked(curvature)
-        cdef Lattice lattice
-        cdef _Arena arena = self._open(&lattice, first, log_space)
-        cdef double loss = 0
-        cdef int status
-        _count_pairs_in(&lattice, arena)
-        with _Flushed(), nogil:
-            status = kernels.differentiate(&lattice, &task, &loss, gradient_slots, curvature_slots)
-        _raise_for(status, arena)
-        return loss
+    cdef Task task(self, int64_t first, int64_t last) noexcept:
+        return Task(&self.plan, first, last, self.labelling, self.weights)
 
 
-def learn(
-    Layout layout not None, list plans not None, const int64_t[:, ::1] visits not None,
-    float[::1] table, float[::1] gradient, float[::1] memory not None,
-    float l1, float l2, bint log_space,
+cdef _Arena _open_run(
+    Run* run, Layout layout, const float[::1] table, int64_t n_tokens, int64_t n_columns,
+    bint log_space,
 ):
-    """Take an online step for each visit, a (plan, first, last) run, and return the summed loss.
-
-    `memory` is four tables, interleaved a vector at a time (_kernels/online.pxd).
-    """
-    _require(memory.shape[0] == 4 * layout.n_slots, "a memory of another layout")
-    _require(visits.shape[1] == 3, "a visit is a plan and a run of its sequences")
-    cdef types.Learner learner = types.Learner(
-        layout.checked(table), layout.checked(gradient), &memory[0], l1, l2
-    )
-    cdef _Arena task_memory = _Arena()
-    cdef Task* tasks = <Task*>task_memory.take(visits.shape[0], sizeof(Task))
-    cdef int64_t longest = 0, i, first, last
-    cdef Plan plan
-    for i in range(visits.shape[0]):
-        _require(0 <= visits[i, 0] < len(plans), "no such plan")
-        plan = <Plan?>plans[visits[i, 0]]
-        first, last = visits[i, 1], visits[i, 2]
-        _require(plan.layout is layout and plan.labels != NULL, "the plan is not for this training")
-        _require(0 <= first < last <= plan.n_sequences, "no such sequences")
-        tasks[i] = plan._task(learner.table, first, last)
-        longest = max(longest, plan.plan.starts[last] - plan.plan.starts[first])
-    cdef Lattice lattice
-    cdef _Arena arena = _open_lattice(&lattice, layout.n_labels, longest, log_space)
-    cdef double loss = 0
-    cdef int status = types.OK
-    _count_pairs_in(&lattice, arena)
-    with _Flushed(), nogil:
-        for i in range(visits.shape[0]):
-            status = kernels.learn(&lattice, &tasks[i], &learner, &loss)
-            if status != types.OK:
-                break
-    _raise_for(status, arena)
-    return loss
+    """Give a run room for bundles of `n_tokens`. It is valid while the returned arena lives."""
+    memset(run, 0, sizeof(Run))
+    cdef _Arena arena = _open_lattice(&run.lattice, layout.n_labels, n_tokens, log_space)
+    run.table = run.chain = layout.checked(table)
+    if n_columns:
+        run.column_weights = <float*>arena.take(n_columns * layout.stride, sizeof(float))
+    return arena

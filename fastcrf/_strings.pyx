@@ -4,7 +4,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 import numpy as np
 
@@ -63,6 +63,28 @@ cdef class Strings:
             strings.finish()
         return strings
 
+    def __reduce__(self):
+        return _unpickle_strings, self.to_arrays()
+
+    @staticmethod
+    def of(texts):
+        cdef Strings strings = Strings.__new__(Strings)
+        for text in texts:
+            if not isinstance(text, str):
+                raise TypeError(f"expected a str, not {type(text).__name__}")
+            strings.write_str(text)
+            strings.finish()
+        return strings
+
+    def start_with(self, str prefix not None):
+        """Which strings do, as an array of bool."""
+        cdef bytes wanted = prefix.encode()
+        cdef int64_t size = len(wanted), i
+        cdef uint8_t[::1] found = np.empty(self.count, np.uint8)
+        for i in range(self.count):
+            found[i] = self.length(i) >= size and memcmp(self.start(i), <char*>wanted, size) == 0
+        return np.asarray(found).view(np.bool_)
+
     def take(self, const int64_t[::1] indices):
         cdef Strings taken = Strings()
         cdef int64_t i
@@ -72,6 +94,10 @@ cdef class Strings:
             taken.write_from(self, indices[i])
             taken.finish()
         return taken
+
+
+def _unpickle_strings(text, lengths):
+    return Strings.from_arrays(text, lengths)
 
 
 cdef inline uint64_t _word(const char* p) noexcept nogil:
@@ -126,6 +152,16 @@ cdef class StringTable:
 
     def __len__(self):
         return self.strings.count
+
+    def __reduce__(self):
+        return StringTable, (self.strings,)
+
+    def number(self, Strings keys not None, bint grow):
+        """`resolve`, into an array."""
+        result = np.empty(keys.count, np.int32)
+        cdef int32_t[::1] ids = result
+        self.resolve(keys, &ids[0], grow)
+        return result
 
     cdef int resolve(self, Strings keys, int32_t* ids, bint grow) except -1 nogil:
         """Each key's number. A new key is added if `grow`, and otherwise gets -1."""

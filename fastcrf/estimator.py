@@ -11,14 +11,19 @@ from typing import IO, Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from .constraints import Constraints, LabelBias, as_listed
 from .evaluation import Report, evaluate_pairs
 from .features.blocks import LabelSequences, Sequences
 from .features.template import Template
 from .files import replacing
-from .labels import Label
-from .model import Inference, Model
+from .labels import Label, PartialLabel
+from .model import Model
+from .prediction import Path, Predictor, Span
+from .training.control import Callback
 from .training.dataset import read_dataset
+from .training.dev import DevSet
 from .training.fit import Fit, Iteration
+from .training.incremental import learn_more
 from .training.settings import Settings, check
 from .training.trainer import train
 
@@ -44,11 +49,17 @@ class CRF:
         all_possible_states: Give each attribute a weight for every label, not only those seen.
         all_possible_transitions: Give each pair of labels a weight, not only those seen.
         template: How to read words or columns; None is the built-in template.
-        constraints: "auto" predicts only well-formed chunks, if the labels follow a scheme.
+        edge_prefix: Attributes whose names start with this weigh pairs of adjacent labels.
+        constraints: What may be predicted. "auto" is well-formed chunks, if the labels follow a
+            scheme. Or a scheme's name, the (previous label, label) pairs to allow, or None.
+        label_bias: What to add to some labels' scores at each token, when predicting.
+        patience: Stop after this many iterations without a better dev F1, and keep the best.
         log_space: Use the slow float64 lattice for every sequence, not only where it is needed.
         n_jobs: Threads. None is every usable core, up to OMP_NUM_THREADS.
         random_state: The seed of SGD's order.
         verbose: Show a progress bar. None shows it on a terminal or in a notebook.
+
+    In `y` and in `allowed`, a token has a label, a set of labels for one of them, or None for any.
     """
 
     def __init__(
@@ -63,7 +74,10 @@ class CRF:
         all_possible_states: bool = False,
         all_possible_transitions: bool = True,
         template: Template | None = None,
-        constraints: str | None = "auto",
+        edge_prefix: str | None = None,
+        constraints: Constraints = "auto",
+        label_bias: LabelBias = None,
+        patience: int | None = None,
         log_space: bool = False,
         n_jobs: int | None = None,
         random_state: int | None = 0,
@@ -80,12 +94,16 @@ class CRF:
         self.all_possible_states = all_possible_states
         self.all_possible_transitions = all_possible_transitions
         self.template = template
+        self.edge_prefix = edge_prefix
         self.constraints = constraints
+        self.label_bias = label_bias
+        self.patience = patience
         self.log_space = log_space
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
         self._fit: Fit | None = None
+        self._latest: tuple[object, Predictor] | None = None  # and what it was made from
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in PARAMETERS}
@@ -95,37 +113,115 @@ class CRF:
         vars(self).update(params)
         return self
 
-    def fit(self, X: Sequences, y: LabelSequences | None = None) -> CRF:
-        """Train on a corpus, or on sequences of tokens and their labels. Both are read once."""
-        settings = Settings(**self.get_params())
-        self._fit = train(read_dataset(X, y, settings.template), settings)
+    def fit(
+        self,
+        X: Sequences,
+        y: LabelSequences | None = None,
+        *,
+        sample_weight: Iterable[float] | None = None,
+        X_dev: Sequences | None = None,
+        y_dev: LabelSequences | None = None,
+        warm_start: CRF | None = None,
+        callbacks: Iterable[Callback] = (),
+    ) -> CRF:
+        """Train on a corpus, or on sequences of tokens and their labels. All input is read once.
+
+        Args:
+            sample_weight: What each sequence's loss is multiplied by.
+            X_dev, y_dev: Data to score after each iteration.
+            warm_start: A trained CRF, which may be this one, whose weights to start from.
+            callbacks: Each gets a `Progress` after each iteration, and may return True to stop.
+        """
+        settings, callbacks = Settings(**self.get_params()), _as_callbacks(callbacks)
+        if X_dev is None and (y_dev is not None or settings.patience):
+            raise ValueError(f"{'y_dev' if y_dev is not None else 'patience'} needs X_dev")
+        start, template = None, settings.template
+        if warm_start is not None:
+            if not isinstance(warm_start, CRF):
+                raise TypeError(f"warm_start must be a trained CRF, not {warm_start!r}")
+            start, settings = (
+                warm_start.model_,
+                settings.with_features_of(warm_start._fitted().settings),
+            )
+            template = settings.template or getattr(start.encoder, "template", None)
+        dataset = read_dataset(X, y, template, sample_weight)
+        dev = None if X_dev is None else DevSet(X_dev, y_dev, dataset)
+        self._fit, self._latest = train(dataset, settings, start, dev, callbacks), None
         return self
 
-    def predict(self, X: Sequences) -> list[list[Label]]:
+    def partial_fit(
+        self,
+        X: Sequences,
+        y: LabelSequences | None = None,
+        *,
+        sample_weight: Iterable[float] | None = None,
+    ) -> CRF:
+        """Learn from more data in one pass of SGD, and keep what has been learned before."""
+        settings = Settings(**self.get_params())
+        self._fit, self._latest = learn_more(self._fit, X, y, sample_weight, settings), None
+        return self
+
+    def predict(self, X: Sequences, *, allowed: LabelSequences | None = None) -> list[list[Label]]:
         """The most probable labels of each sequence."""
-        return list(self.predict_stream(X))
+        return list(self.predictor_.decode(X, allowed))
 
-    def predict_stream(self, X: Sequences) -> Iterator[list[Label]]:
+    def predict_stream(
+        self, X: Sequences, *, allowed: LabelSequences | None = None
+    ) -> Iterator[list[Label]]:
         """`predict`, reading only a little ahead of what it has yielded."""
-        return self.model_.decode(X, self._inference())
+        return self.predictor_.decode(X, allowed)
 
-    def predict_single(self, tokens: Iterable[Any]) -> list[Label]:
+    def predict_single(
+        self, tokens: Iterable[Any], *, allowed: Iterable[PartialLabel] | None = None
+    ) -> list[Label]:
         """The most probable labels of one sequence."""
-        return self.predict([tokens])[0]
+        return self.predict([tokens], allowed=None if allowed is None else [allowed])[0]
 
-    def predict_proba(self, X: Sequences) -> list[NDArray[np.float32]]:
+    def predict_proba(
+        self, X: Sequences, *, allowed: LabelSequences | None = None
+    ) -> list[NDArray[np.float32]]:
         """For each sequence, a (length, labels) array of marginals, in the order of `classes_`."""
-        return list(self.model_.marginals(X, self._inference()))
+        return list(self.predictor_.marginals(X, allowed))
+
+    def predict_pair_proba(
+        self, X: Sequences, *, allowed: LabelSequences | None = None
+    ) -> list[NDArray[np.float32]]:
+        """For each sequence, an array whose [t, i, j] is p(label i at t and label j at t + 1)."""
+        return list(self.predictor_.pair_marginals(X, allowed))
+
+    def predict_nbest(
+        self, X: Sequences, n: int, *, allowed: LabelSequences | None = None
+    ) -> list[list[Path]]:
+        """For each sequence, its n likeliest (labels, probability), or all if there are fewer."""
+        return list(self.predictor_.best_paths(X, n, allowed))
+
+    def predict_spans(
+        self, X: Sequences, *, allowed: LabelSequences | None = None
+    ) -> list[list[Span]]:
+        """For each sequence, the (start, end, type, probability) of the chunks in `predict`."""
+        return list(self.predictor_.spans(X, allowed))
+
+    def sample(
+        self,
+        X: Sequences,
+        n: int = 1,
+        *,
+        allowed: LabelSequences | None = None,
+        random_state: int | None = None,
+    ) -> list[list[list[Label]]]:
+        """For each sequence, n labellings drawn by their probability. A seed repeats the draw."""
+        check("random_state", random_state)
+        return list(self.predictor_.samples(X, n, random_state, allowed))
 
     def log_likelihood(self, X: Sequences, y: LabelSequences | None = None) -> NDArray[np.float64]:
-        """log p(labels | tokens) for each sequence, without constraints."""
-        return np.fromiter(self.model_.log_likelihoods(X, y, self._inference()), np.float64)
+        """log p(labels | tokens) for each sequence, without constraints or label bias."""
+        return np.fromiter(self.predictor_.log_likelihoods(X, y), np.float64)
 
     def gold_and_predicted(
         self, X: Sequences, y: LabelSequences | None = None
-    ) -> Iterator[tuple[list[Label], list[Label]]]:
+    ) -> Iterator[tuple[list[PartialLabel], list[Label]]]:
         """Both labellings of each sequence, from one pass over the input."""
-        return self.model_.decode_with_gold(X, y, self._inference())
+        return self.predictor_.decode_with_gold(X, y)
 
     def evaluate(self, X: Sequences, y: LabelSequences | None = None) -> Report:
         """Score the predictions against the gold labels."""
@@ -141,11 +237,27 @@ class CRF:
         if isinstance(path, str | os.PathLike):
             with replacing(path) as stream:
                 return self.save(stream)
-        fit.write(path, constraints=self.constraints, log_space=self.log_space)
+        fit.write(
+            path, constraints=self.constraints, label_bias=self.label_bias, log_space=self.log_space
+        )
 
     @property
     def model_(self) -> Model:
         return self._fitted().model
+
+    @property
+    def predictor_(self) -> Predictor:
+        """The model under the present parameters. Its methods stream their results."""
+        rules = self.constraints, self.label_bias
+        if type(self.constraints) not in (str, type(None)) or self.label_bias is not None:
+            self._check("constraints", "label_bias")
+            # Copies, so that a list or a dict that was changed in place is noticed.
+            rules = as_listed(self.constraints), dict(self.label_bias or {})
+        source, latest = (self._fitted().model, *rules, self.log_space, self.n_jobs), self._latest
+        if latest is None or latest[0] != source:
+            self._check("constraints", "n_jobs")
+            latest = self._latest = source, Predictor(*source)
+        return latest[1]
 
     @property
     def classes_(self) -> list[Label]:
@@ -178,8 +290,18 @@ class CRF:
 
     @property
     def stop_reason_(self) -> str:
-        """One of "converged", "max_iterations" and "line search failed"."""
+        """One of "converged", "max_iterations", "patience", "callback" and "line search failed"."""
         return self._fitted().summary.stop_reason
+
+    @property
+    def dev_scores_(self) -> list[float]:
+        """The dev set's F1 after each iteration; empty without one."""
+        return list(self._fitted().summary.dev_scores)
+
+    @property
+    def best_iteration_(self) -> int | None:
+        """The last iteration, from 1, with the best of `dev_scores_`."""
+        return self._fitted().summary.best_iteration
 
     @property
     def state_features_(self) -> dict[tuple[str, Label], float]:
@@ -191,20 +313,29 @@ class CRF:
         """The weights that are not zero, by (previous label, label)."""
         return self._fitted().transition_features
 
+    @property
+    def edge_features_(self) -> dict[tuple[str, Label, Label], float]:
+        """The weights that are not zero, by (attribute, previous label, label)."""
+        return self._fitted().edge_features
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_latest": None}
+
     def __repr__(self) -> str:
         defaults = CRF().get_params()
-        changed = (f"{k}={v!r}" for k, v in self.get_params().items() if v != defaults[k])
+        changed = (
+            f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k])
+        )
         return f"CRF({', '.join(changed)})"
+
+    def _check(self, *names: str) -> None:
+        for name in names:
+            check(name, getattr(self, name))
 
     def _fitted(self) -> Fit:
         if self._fit is None:
             raise NotFittedError("this CRF has no model yet; call fit, or use fastcrf.load")
         return self._fit
-
-    def _inference(self) -> Inference:
-        for name in ("constraints", "n_jobs"):
-            check(name, getattr(self, name))
-        return Inference(self.constraints is not None, self.log_space, self.n_jobs)
 
 
 def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> CRF:
@@ -220,6 +351,12 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[by
     crf = CRF(**vars(fit.settings))
     crf._fit = fit
     return crf
+
+
+def _as_callbacks(callbacks: Iterable[Callback]) -> list[Callback]:
+    if isinstance(callbacks, Iterable) and all(map(callable, listed := list(callbacks))):
+        return listed
+    raise TypeError(f"callbacks must be a list of functions, not {callbacks!r}")
 
 
 def _refuse_unknown(params: Iterable[str]) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .labels import Integers, Label, LabelIds
+from .labels import Label, LabelIds, PartialLabel
+from .ragged import Integers
 from .schemes import Chunks, detect_tags, find_chunks
 
 MANY_TOKENS = 20  # too many to be all wrong by chance
@@ -59,7 +60,7 @@ class Report(Scores):
         )
 
 
-def evaluate(y_true: Iterable[Iterable[Label]], y_pred: Iterable[Iterable[Label]]) -> Report:
+def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable[Label]]) -> Report:
     """Score predicted label sequences against gold ones.
 
     Chunk labels are scored by chunk, as conlleval does; any other labels by token.
@@ -102,7 +103,7 @@ def evaluate(y_true: Iterable[Iterable[Label]], y_pred: Iterable[Iterable[Label]
     )
 
 
-def evaluate_pairs(pairs: Iterable[tuple[Iterable[Label], Iterable[Label]]]) -> Report:
+def evaluate_pairs(pairs: Iterable[tuple[Iterable[PartialLabel], Iterable[Label]]]) -> Report:
     """`evaluate` for a stream of (gold, predicted)."""
     held = list(pairs)
     return evaluate((gold for gold, _ in held), (predicted for _, predicted in held))

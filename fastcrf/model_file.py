@@ -16,12 +16,12 @@ from ._strings import Strings
 from .corpora.columns import ColumnLayout
 from .features.encoders import AttributeEncoder, Encoder, TemplateEncoder
 from .features.template import Template
-from .labels import Integers
 from .model import Model
+from .ragged import Integers
 from .support import Support
 
 FORMAT = "fastcrf"
-VERSION = 1
+VERSION = 2
 MAX_WEIGHT = 1e15  # times the largest value, this still fits float32
 
 Notes = dict[str, Any]  # JSON that the file carries for the layers above
@@ -48,7 +48,7 @@ def write_model(stream: IO[bytes], model: Model, notes: Notes) -> None:
         name_lengths=_narrow(name_lengths),
         transitions=model.support.transitions,
         sizes=_narrow(model.support.sizes),
-        labels=_narrow(model.support.labels),
+        labels=_narrow(model.support.outcomes),
         weights=model.weights,
     )
 
@@ -101,7 +101,7 @@ def _narrow(counts: Integers) -> Integers:
 
 def _describe(encoder: Encoder) -> dict[str, Any]:
     if isinstance(encoder, AttributeEncoder):
-        return {"kind": "attributes"}
+        return {"kind": "attributes", "vector_sizes": encoder.vector_sizes}
     template = encoder.template
     return {
         "kind": "template",
@@ -114,7 +114,7 @@ def _describe(encoder: Encoder) -> dict[str, Any]:
 
 def _encoder(description: dict[str, Any]) -> Encoder:
     if description["kind"] == "attributes":
-        return AttributeEncoder()
+        return AttributeEncoder(dict(description.get("vector_sizes", {})))
     layout = description["layout"]
     return TemplateEncoder(
         Template(description["template"], description["word_lists"]),

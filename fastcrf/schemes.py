@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .labels import Integers, Label
+from .labels import Label
+from .ragged import Integers
 
 # Each scheme's prefixes.
 SCHEMES = {"IOB2": "BI", "IOB1": "BI", "BIOES": "BIES", "BILOU": "BILU", "BMES": "BMES"}
@@ -27,11 +28,16 @@ class Tags(NamedTuple):
     """A label set read as chunk tags. Both arrays are indexed by label id."""
 
     roles: NDArray[np.str_]  # one of B, I, O, E, S
-    types: Integers  # index into type_names; -1 for an outside label
-    type_names: list[str]  # "" is the type of a bare prefix
+    types: NDArray[np.int32]  # index into type_names; -1 for an outside label
+    type_names: Sequence[Label]  # "" is the type of a bare prefix
 
     def has_role(self, roles: str) -> NDArray[np.bool_]:
         return np.isin(self.roles, list(roles))
+
+    def joined_pairs(self) -> NDArray[np.bool_]:
+        """For each two adjacent labels, whether they are in one chunk."""
+        same_type: NDArray[np.bool_] = self.types[:, None] == self.types
+        return self.has_role("BI")[:, None] & self.has_role("IE") & same_type
 
 
 class Chunks(NamedTuple):
@@ -56,10 +62,14 @@ def parse_labels(labels: Sequence[Label], prefixes: str = _ALL_PREFIXES) -> Tags
 
 
 def count_pairs(label_ids: Integers, starts: Integers, n_labels: int) -> NDArray[np.int64]:
-    """The pair table of adjacent labels' counts. An empty sequence counts at [L, L]."""
+    """The pair table of adjacent labels' counts. An empty sequence counts at [L, L].
+
+    Pairs with a negative id, which is a partial label's, are left out.
+    """
     size = n_labels + 1
     path = np.insert(label_ids.astype(np.int64), starts.astype(np.intp), n_labels)
-    counts = np.bincount(path[:-1] * size + path[1:], minlength=size * size)
+    cells = (path[:-1] * size + path[1:])[np.minimum(path[:-1], path[1:]) >= 0]
+    counts = np.bincount(cells, minlength=size * size)
     return counts.astype(np.int64, copy=False).reshape(size, size)
 
 
@@ -121,6 +131,20 @@ def detect_tags(labels: Sequence[Label], label_ids: Integers, starts: Integers) 
     # Bare letters may be protein states or parts of speech, which would not keep to a scheme.
     scheme = detect_scheme(labels, count_pairs(label_ids, starts, len(labels)), tolerance=0.1)
     return parse_labels(labels, SCHEMES[scheme]) if scheme else None
+
+
+def span_tags(labels: Sequence[Label], scheme: str | None) -> Tags:
+    """How labels mark spans: as chunks if they can, and otherwise as runs of any label but O."""
+    if scheme:
+        return parse_labels(labels, SCHEMES[scheme])
+    # Without gold labels, bare letters cannot be told from protein states.
+    if "O" in labels or any(parse_labels(labels).type_names):
+        tags = detect_tags(labels, np.zeros(0, np.int32), np.zeros(1, np.int64))
+        if tags is not None:
+            return tags
+    inside = np.array([label != "O" for label in labels])
+    types = np.where(inside, np.arange(len(labels)), -1).astype(np.int32)
+    return Tags(np.where(inside, "I", "O"), types, labels)
 
 
 def find_chunks(tags: Tags, label_ids: Integers, starts: Integers) -> Chunks:

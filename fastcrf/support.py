@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._core import LANES, Layout
-from .labels import Integers
+from .keys import FIRST_PAIR, NONE, OUTCOMES, Keys, pack, unpack
+from .ragged import Integers, offsets, runs
 
 Vector = NDArray[np.float32]
 
@@ -18,12 +19,12 @@ DENSE_BYTES = 1 << 21  # for rows that are mostly padding; more than this misses
 class Support(NamedTuple):
     """A weight vector holds the transitions that exist, row by row, then each attribute's weights.
 
-    Attribute a has one for each of `labels[starts[a]:starts[a + 1]]`.
+    Attribute a has one for each of `outcomes[starts[a]:starts[a + 1]]`, which rise (see keys.py).
     """
 
     transitions: NDArray[np.bool_]  # (labels, labels)
     starts: NDArray[np.int64]
-    labels: NDArray[np.int32]
+    outcomes: NDArray[np.int32]
 
     @property
     def n_transitions(self) -> int:
@@ -35,24 +36,39 @@ class Support(NamedTuple):
         return np.diff(self.starts)
 
     @staticmethod
-    def from_sizes(transitions: NDArray[np.bool_], sizes: Integers, labels: Integers) -> Support:
-        starts = np.zeros(len(sizes) + 1, np.int64)
-        np.cumsum(sizes, out=starts[1:])
-        return Support(transitions, starts, labels.astype(np.int32, copy=False))
+    def from_sizes(transitions: NDArray[np.bool_], sizes: Integers, outcomes: Integers) -> Support:
+        return Support(transitions, offsets(sizes), outcomes.astype(np.int32, copy=False))
+
+    @staticmethod
+    def from_keys(keys: Keys, n_attributes: int, n_labels: int) -> Support:
+        """From keys that are sorted and distinct."""
+        starts = np.searchsorted(keys, pack(np.arange(n_attributes + 1), NONE, 0)).astype(np.int64)
+        transitions = np.zeros((n_labels, n_labels), np.bool_)
+        transitions[unpack(keys[: starts[0]])[1:]] = True
+        outcomes = (keys[starts[0] :] % OUTCOMES).astype(np.int32)
+        return Support(transitions, starts - starts[0], outcomes)
+
+    def keys(self) -> Keys:
+        """The key of each weight."""
+        states = pack(np.arange(len(self.sizes)), NONE, 0).repeat(self.sizes) + self.outcomes
+        return np.concatenate([pack(NONE, *np.nonzero(self.transitions)), states])
+
+    def with_keys(self, *more: Keys) -> Support:
+        """With these weights as well."""
+        keys = np.sort(np.concatenate([self.keys(), *more]), kind="stable")  # quick on sorted runs
+        distinct = keys[np.diff(keys, prepend=-1) > 0]
+        return Support.from_keys(distinct, len(self.sizes), len(self.transitions))
 
     def with_pairs(self, kept: NDArray[np.bool_]) -> Support:
-        """With only the attribute-label pairs that are marked."""
-        n_kept = np.zeros(len(kept) + 1, np.int64)
-        np.cumsum(kept, out=n_kept[1:])
-        return Support(self.transitions, n_kept[self.starts], self.labels[kept])
+        """With only the attribute-outcome pairs that are marked."""
+        return Support(self.transitions, offsets(kept)[self.starts], self.outcomes[kept])
 
     def take(self, attributes: Integers, weights: Vector) -> tuple[Support, Vector]:
         """The support and weights of the transitions and of these attributes, in this order."""
         sizes = self.sizes[attributes]
-        pairs = (self.starts[attributes] - np.cumsum(sizes) + sizes).repeat(sizes)
-        pairs += np.arange(len(pairs))
+        pairs = runs(self.starts[attributes], sizes)
         transitions, states = np.split(weights, [self.n_transitions])
-        taken = Support.from_sizes(self.transitions, sizes, self.labels[pairs])
+        taken = Support.from_sizes(self.transitions, sizes, self.outcomes[pairs])
         return taken, np.concatenate([transitions, states[pairs]])
 
     def without_zeros(self, weights: Vector) -> tuple[Support, Vector]:
@@ -65,6 +81,8 @@ class Support(NamedTuple):
     def layout(self, frequencies: Integers | None = None) -> Layout:
         """Place the weights in a table. Without `frequencies`, earlier attributes are commoner."""
         sizes = self.sizes
+        if self.outcomes.max(initial=0) >= FIRST_PAIR:
+            sizes = self.with_pairs(self.outcomes < FIRST_PAIR).sizes
         if frequencies is None:
             frequencies = len(sizes) // np.arange(1, len(sizes) + 1)  # Zipf's law
         n_vectors = -(-len(self.transitions) // LANES)
@@ -76,7 +94,7 @@ class Support(NamedTuple):
         dense[candidates[np.argsort(-savings, kind="stable")[:room]]] = True
         tiers = frequency_tiers(frequencies)
         return Layout(
-            self.transitions.view(np.uint8), self.starts, self.labels, dense.view(np.uint8), tiers
+            self.transitions.view(np.uint8), self.starts, self.outcomes, dense.view(np.uint8), tiers
         )
 
 

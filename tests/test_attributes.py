@@ -60,7 +60,7 @@ def test_a_dict_that_holds_itself_is_refused():
 
 
 @pytest.mark.parametrize(
-    "value", [None, object(), 1j, math.nan, math.inf, 1e16, 10**400, "\ud800", [1], np.zeros(2)]
+    "value", [None, object(), 1j, math.nan, math.inf, 1e16, 10**400, "\ud800", [1], np.eye(2)]
 )
 def test_a_bad_value_is_refused_with_its_place(value):
     with pytest.raises((TypeError, ValueError), match="sequence 0, token 1, key 'bad': "):

@@ -10,7 +10,15 @@ import pytest
 
 from fastcrf import _core, kernel_build
 
-KERNEL_TESTS = ["test_lattice.py", "test_gradient.py", "test_training.py", "test_prediction.py"]
+KERNEL_TESTS = [
+    "test_lattice.py",
+    "test_gradient.py",
+    "test_training.py",
+    "test_prediction.py",
+    "test_posterior.py",
+    "test_vectors.py",
+    "test_edges.py",
+]
 
 
 def run_python(*arguments, build):

@@ -125,3 +125,63 @@ def test_a_usage_error_is_one_line(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["train"])
     assert capsys.readouterr().err.count("\n") == 1
+
+
+NAMES = "Ann B-PER\nLee I-PER\nleft O\n\nBob B-PER\n"
+
+
+def test_tag_answers_other_questions_in_json(run, train, write):
+    model, path = train(NAMES), write("Ann\nLee\nleft\n\nBob\n")
+    crf, X = fastcrf.load(model), [["Ann", "Lee", "left"], ["Bob"]]
+
+    def ask(key, *options):
+        lines = run("tag", "-m", model, path, *options).splitlines()
+        return [json.loads(line)[key] for line in lines]
+
+    assert ask("spans", "--spans") == [[s._asdict() for s in row] for row in crf.predict_spans(X)]
+    assert ask("nbest", "--nbest", 2)[0] == [p._asdict() for p in crf.predict_nbest(X, 2)[0]]
+    assert ask("samples", "--sample", 3, "--random-state", 1) == crf.sample(X, 3, random_state=1)
+    assert ask("marginals", "--marginals")[0][1]["I-PER"] == crf.predict_proba(X)[0][1, 1]
+    assert "n must be" in run("tag", "-m", model, path, "--nbest", 0, status=1)
+
+
+def test_tag_keeps_to_forced_labels(run, train, write):
+    options = "--force", "--unknown", "?", "--alternatives", "|"
+    model = train(NAMES)
+    tagged = run("tag", "-m", model, write("Ann ?\nLee B-PER|O\nleft I-PER\n"), *options)
+    assert tagged == "Ann ? B-PER\nLee B-PER|O B-PER\nleft I-PER I-PER\n"
+    assert "no labelling" in run("tag", "-m", model, write("Ann I-PER\n"), *options, status=1)
+    assert "--unknown" in run("tag", "-m", model, write("Ann ?\n"), "--force", status=1)
+    model = train("X\ta\nY\tb\n", "--format", "features")
+    assert run("tag", "-m", model, write("Y\ta\n?\tb\n"), *options) == "Y\nY\n\n"
+
+
+def test_constraints_and_biases(run, train, write):
+    model, path = train(NAMES, "--label-bias", "O=30"), write("Ann\nLee\n")
+
+    def tags(*options):
+        return run("tag", "-m", model, path, *options).split()[1::2]
+
+    assert tags() == ["O", "O"]
+    assert tags("--label-bias", "I-PER=30") == ["B-PER", "I-PER"]
+    assert tags("--label-bias", "I-PER=30", "--no-constraints") == ["I-PER", "I-PER"]
+    assert tags("--label-bias", "I-PER=30", "--constraints", "IOB1") == ["I-PER", "I-PER"]
+    pairs = write("^ I-PER\nI-PER B-PER\nO O\n", "pairs.txt")
+    assert tags("--allowed-pairs", pairs) == ["I-PER", "B-PER"]
+    assert "a previous label and" in run(
+        "tag", "-m", model, path, "--allowed-pairs", path, status=1
+    )
+
+
+def test_train_with_a_dev_set_a_warm_start_and_partial_labels(run, train, write):
+    model = train(NAMES, "--dev", write(NAMES, "dev.txt"), "--patience", 2)
+    assert "(patience), best dev F1 100.00%" in run("inspect", model)
+    train(NAMES + "ran ?\n\nOslo B-LOC\n", "--warm-start", model, "--unknown", "?")
+    assert fastcrf.load(model).classes_ == ["B-PER", "I-PER", "O", "B-LOC"]
+    assert "--dev" in run("train", write(NAMES), "-m", model, "--patience", 2, status=1)
+
+
+def test_edge_weights_are_shown(run, train):
+    model = train("X\ta\nY\te=b\n", "--format", "features", "--edge-prefix", "e=")
+    assert "e=b (after X)" in run("inspect", model)
+    assert json.loads(run("inspect", model, "--json"))["edges"][0][:3] == ["e=b", "X", "Y"]

@@ -143,7 +143,11 @@ def test_a_model_is_scored_on_the_label_column_that_it_was_trained_on(text, labe
 @pytest.mark.parametrize("text", ["New York\n", "New York\nJackie O\nis\n", "New York\t_\tO\n"])
 def test_words_keep_their_spaces_without_the_other_columns(text, write):
     crf = CRF(c2=0.01).fit(read_conll(write("New York\t_\tLOC\n\nNew\t_\tO\n\nis\t_\tO\n")))
-    assert crf.predict(read_conll(write(text), label=None))[0][0] == "LOC"
+    corpus = read_conll(write(text), label=None)
+    assert crf.predict(corpus)[0][0] == "LOC"
+    if "\nis" not in text:  # alone, rows of unequal width are an error
+        for loaded in (list(corpus), corpus[:1], [corpus[0]]):
+            assert crf.predict(loaded)[0][0] == "LOC"
 
 
 def test_likely_mistakes_are_named(demo_crf, write):

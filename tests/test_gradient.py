@@ -6,11 +6,16 @@ import pytest
 from benchmarks.pure_python import PureCRF
 from fastcrf import CRF, Sentence
 from fastcrf._core import Plan
+from fastcrf.keys import unpack
 from fastcrf.parallel import Workers
 from fastcrf.training import objective
 from fastcrf.training.dataset import read_dataset
+from fastcrf.training.problem import Problem
 from fastcrf.training.settings import Settings
-from fastcrf.training.trainer import Problem
+
+from . import enumeration as brute
+
+STEPS = 1e-5, -1e-5
 
 
 class Probe:
@@ -32,7 +37,7 @@ class Probe:
         labels = np.array(self.dataset.labels)
         pairs = map(tuple, labels[np.argwhere(support.transitions)])
         transitions, states = np.split(weights.astype(float), [support.n_transitions])
-        keys = zip(names, labels[support.labels], strict=True)
+        keys = zip(names, labels[support.outcomes], strict=True)
         return dict(zip(keys, states, strict=True)), dict(zip(pairs, transitions, strict=True))
 
 
@@ -110,12 +115,76 @@ def test_a_weight_counts_like_repetition(log_space, random_data):
     assert_equals_pure_python(probe, [s.tokens for s in repeated], [s.labels for s in repeated])
 
 
+def rich_probe(n, seed, **params):
+    """Each bit of `seed` turns on one of edges, vectors, partial labels and sequence weights."""
+    rng, labels = np.random.default_rng(seed), list(range(n))
+    lengths = rng.integers(1, 5 if n < 5 else 3, size=6 + n)
+    X = [brute.random_tokens(rng, length, edges=seed & 1, vectors=seed & 2) for length in lengths]
+    y = [[i % n, *rng.integers(n, size=length - 1).tolist()] for i, length in enumerate(lengths)]
+    if seed & 4:
+        y = y[:n] + [brute.hide_some(rng, path, labels) for path in y[n:]]
+    weights = rng.choice([0, 0.5, 3], len(X)) if seed & 8 else np.ones(len(X))
+    sentences = [
+        Sentence(*row[:2], "attributes", row[2]) for row in zip(X, y, weights, strict=True)
+    ]
+    return Probe(sentences, None, Workers(1), edge_prefix="edge:", **params), sentences
+
+
+def enumerated_loss(probe, sentences, point):
+    """In float64, with each twin given its share of the trained weight."""
+    selection, labels = probe.problem.selection, [*probe.dataset.labels, None]
+    names = np.array(probe.dataset.attributes.to_list())
+    weights = {}
+    for a, i, j, weight in zip(*unpack(selection.trained.keys()), point, strict=True):
+        twins = [None] if a < 0 else names[selection.first_twin == a]
+        weights |= {(name, labels[i], labels[j]): weight / len(twins) for name in twins}
+    return -sum(
+        s.weight * brute.log_likelihood(brute.path_scores(labels[:-1], weights, s), s.labels)
+        for s in sentences
+    )
+
+
+@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize(
+    "params", [{}, {"all_possible_states": True}, {"log_space": True}, {"scale": 25}], ids=str
+)
+def test_mixed_features_equal_finite_differences_of_enumeration(seed, params):
+    probe, sentences = rich_probe(3, seed, **params)
+    point, rng = probe.point.astype(np.float64), np.random.default_rng(seed)
+    loss, gradient = probe(probe.point)
+    assert loss == pytest.approx(enumerated_loss(probe, sentences, point), rel=3e-6)
+    for direction in rng.normal(size=(3, len(point))):  # each checks every weight at once
+        ahead, behind = (enumerated_loss(probe, sentences, point + h * direction) for h in STEPS)
+        assert gradient @ direction == pytest.approx((ahead - behind) / 2e-5, abs=1e-3)
+
+
+@pytest.mark.parametrize("n", [4, 5, 9, 17, 26, 33])
+def test_mixed_features_in_wide_rows(n):
+    probe, sentences = rich_probe(n, 15)
+    point = probe.point.astype(np.float64)
+    direction = np.random.default_rng(n).normal(size=len(point))
+    ahead, behind = (enumerated_loss(probe, sentences, point + h * direction) for h in STEPS)
+    loss, gradient = probe(probe.point)
+    assert loss == pytest.approx((ahead + behind) / 2, rel=3e-6)
+    assert gradient @ direction == pytest.approx((ahead - behind) / 2e-5, abs=1e-3)
+
+
+def test_vectors_in_sequences_longer_than_one_product():
+    rng = np.random.default_rng(0)
+    X, y = (
+        [rng.normal(size=(n, 6)) for n in (300, 131)],
+        [rng.choice(list("AB"), n) for n in (300, 131)],
+    )
+    spelled = [[dict(zip("012345", row, strict=True)) for row in matrix] for matrix in X]
+    assert_equals_pure_python(Probe(X, y, Workers(1)), spelled, y)
+
+
 @pytest.mark.parametrize("field", ["starts", "token_starts", "attributes", "values", "labels"])
 def test_a_batch_out_of_range_never_reaches_a_kernel(field, random_data):
     probe = Probe(*random_data(3), Workers(1))
     batch, labels, _ = probe.dataset.shards[0]
     if field == "labels":
-        labels = labels + 1
+        labels = labels._replace(ids=labels.ids + 1)
     else:
         array = getattr(batch, field)
         batch = batch._replace(**{field: array[1:] if field == "values" else array + 1})

@@ -3,6 +3,7 @@ import io
 import json
 import pickle
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from fastcrf import CRF, Template
 
 X = [[["a\0b", "a"], ["line\nbreak", b"\xff"], ["語"]]]
 Y = [[":", 7, "\ud800"]]
+MODELS = Path(__file__).with_name("models")
+OLD_MODELS = json.loads((MODELS / "expected.json").read_text())
 
 
 def saved(crf):
@@ -48,6 +51,15 @@ def test_round_trips(small, demo_crf, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
+@pytest.mark.parametrize("name", OLD_MODELS)
+def test_older_formats_open_whole(name):
+    crf, expected = fastcrf.load(MODELS / name), OLD_MODELS[name]
+    assert crf.predict(expected["X"]) == expected["labels"]
+    likeliest = crf.predict_proba(expected["X"])[0].max(axis=1)
+    assert likeliest == pytest.approx(expected["likeliest"], abs=1e-5)
+    assert len(crf.state_features_) + len(crf.transition_features_) == expected["n_features"]
+
+
 def test_a_model_outlives_its_bytes(small):
     data = bytearray(saved(small))
     crf = fastcrf.load(data)
@@ -81,6 +93,7 @@ def rewritten(crf, member, change):
     ("member", "change"),
     [
         ("labels", lambda array: array + 3),
+        ("labels", lambda array: array.astype(np.int32) + (4 << 14)),
         ("sizes", lambda array: array + 1),
         ("name_lengths", lambda array: array + 1),
         ("names", lambda array: array[:0]),

@@ -1,5 +1,7 @@
 """Known results on public corpora. These skip without FASTCRF_DATA."""
 
+import random
+
 import pytest
 
 from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS
@@ -69,3 +71,52 @@ def test_no_options_are_needed(path, splits, encoding, scheme, f1, data_dir):
 def test_crfpp_templates_work_unchanged(data, template, encoding, data_dir):
     corpus = read_conll(data_dir / data, encoding=encoding)
     assert CRF(template=Template.from_file(data_dir / template)).fit(corpus).score(corpus) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("template", "n_sentences", "min_freq", "n_weights", "lowest", "highest"),
+    [
+        ("edge.tpl", 300, 0, 66_671, 1295.96, 1295.99),
+        ("edge.tpl", 300, 3, 29_602, 1407.52, 1407.55),
+        ("chunk.tpl", None, 3, 1_679_700, 9030, 9042),
+    ],
+)
+def test_crfpp_reference(template, n_sentences, min_freq, n_weights, lowest, highest, data_dir):
+    template = Template.from_file(data_dir / "templates" / template)
+    crf = CRF(template=template, c2=0.5, all_possible_states=True, min_freq=min_freq)
+    crf.fit(read_conll(data_dir / "conll2000/train.txt")[:n_sentences])
+    assert crf.n_weights_ == n_weights
+    assert lowest <= crf.loss_ <= highest
+
+
+def test_handwriting_from_arrays(data_dir):
+    crf = CRF().fit(*WORKLOADS["ocr"].load("train"))
+    assert crf.n_weights_ == 4030 and 10102 < crf.loss_ <= 10103.7
+    assert crf.score(*WORKLOADS["ocr"].load("test")) == pytest.approx(0.858, abs=0.002)
+
+
+@pytest.fixture(scope="module")
+def chunker(data_dir):
+    train, test = (list(read_conll(data_dir / f"conll2000/{n}.txt")) for n in ("train", "test"))
+    return CRF(template=Template(CHUNK_TEMPLATE)).fit(train), train, test
+
+
+def test_half_the_labels_hidden(chunker):
+    full, train, test = chunker
+    rng = random.Random(0)
+    y = [[label if rng.random() < 0.5 else None for label in s.labels] for s in train]
+    assert (
+        CRF(template=full.template).fit(train, y).evaluate(test).f1 > full.evaluate(test).f1 - 0.015
+    )
+
+
+def test_going_on_after_five_percent_more_data(chunker):
+    cold, train, test = chunker
+    cut = len(train) * 20 // 21
+    old = CRF(template=cold.template).fit(train[:cut])
+    warm = CRF().fit(train, warm_start=old)
+    assert warm.loss_ == pytest.approx(cold.loss_, rel=1e-5)
+    far = [sum(loss > 1.01 * cold.loss_ for loss, _ in crf.history_) for crf in (warm, cold)]
+    assert far[0] < far[1] / 2
+    before = old.evaluate(test).f1
+    assert old.partial_fit(train[cut:]).evaluate(test).f1 > before - 0.001

@@ -2,7 +2,7 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 
-from . cimport gradient, inference, online, search
+from . cimport bundles, gradient, online, search
 from .forward_backward cimport forward_backward, set_transitions
 from .simd cimport LANES
 from .types cimport Kernels
@@ -13,10 +13,10 @@ cdef Kernels table = Kernels(
     forward_backward=forward_backward,
     set_transitions=set_transitions,
     viterbi=viterbi,
-    decode=inference.decode,
-    infer=inference.infer,
+    begin_task=bundles.begin_task,
+    load_next_bundle=bundles.load_next_bundle,
     differentiate=gradient.differentiate,
-    learn=online.learn,
+    update=online.update,
     absorb=search.absorb,
     bend=search.bend,
     aim=search.aim,

@@ -15,13 +15,13 @@ probability of a jump at t. If the leaks sum to almost nothing, the results are 
 chain. If not, the sequence is redone in log space.
 """
 
-from libc.math cimport INFINITY, isfinite, log
+from libc.math cimport INFINITY, fabs, isfinite, log
 from libc.stdint cimport int64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .lattice cimport length_of, longest, must_stop, row_of, scores_into, step_operands, width_of
 from .log_space cimport lattice_forward_backward
-from .product cimport SUM_PRODUCT, Operands, multiply
+from .product cimport SUM_PRODUCT, Operands, multiply, multiply_matrix
 from .simd cimport LANES, fill, first_lane, row_max, splat, sum_lanes, vec, vexp
 from .types cimport BUNDLE, OK, STOPPED, Lattice
 
@@ -40,29 +40,27 @@ cdef inline void _exponentiate(vec* out, const vec* scores, vec top, int width) 
 
 
 cdef inline void _exponentiate_step(Lattice* lattice, const float* scores) noexcept nogil:
-    """Fill M and its transpose. The padding of both is zero."""
-    cdef int n = lattice.n_labels, stride = lattice.stride, i, j
+    """Fill M. Its padding is zero."""
+    cdef int n = lattice.n_labels, size = n * width_of(lattice), i, j
     cdef vec* factors = <vec*>lattice.factors
-    cdef float* row
-    lattice.shift = -INFINITY
-    for i in range(n):
-        row = lattice.factors + i * stride
-        for j in range(stride):
-            row[j] = scores[i * stride + j] if j < n else -INFINITY
-        lattice.shift = max(lattice.shift, first_lane(row_max(<vec*>row, width_of(lattice))))
-    _exponentiate(factors, factors, splat(lattice.shift), n * width_of(lattice))
-    for i in range(n):
-        row = lattice.factors_transposed + i * stride
-        for j in range(n):
-            row[j] = lattice.factors[j * stride + i]
-        for j in range(n, stride):
-            row[j] = 0
+    memcpy(factors, scores, sizeof(vec) * size)
+    for j in range(n, lattice.stride):
+        for i in range(n):
+            lattice.factors[i * lattice.stride + j] = -INFINITY
+    lattice.shift = first_lane(row_max(factors, size))
+    _exponentiate(factors, factors, splat(lattice.shift), size)
 
 
 cdef inline void set_transitions(Lattice* lattice, const float* transitions) noexcept nogil:
     """Call before `forward_backward`, and again whenever the transitions change."""
+    cdef int n = lattice.n_labels, stride = lattice.stride, i, j
     lattice.transitions = transitions
     _exponentiate_step(lattice, transitions)
+    for i in range(n):
+        for j in range(stride):
+            lattice.factors_transposed[i * stride + j] = (
+                lattice.factors[j * stride + i] if j < n else 0
+            )
 
 
 cdef inline void _exponentiate_nodes(Lattice* lattice, int width) noexcept nogil:
@@ -110,7 +108,9 @@ cdef inline void _forward(Lattice* lattice, int width) noexcept nogil:
         if t > 0:
             if lattice.edges != NULL:
                 _exponentiate_step(lattice, scores_into(lattice, t))
-            step = step_operands(lattice, t, a + (t - 1) * stride, lattice.factors, a + t * stride)
+            step = step_operands(
+                lattice, t, a + (t - 1) * stride, lattice.factors, a + t * stride, stride
+            )
             multiply(&step, SUM_PRODUCT)
         for s in range(lattice.n_sequences):
             if t >= length_of(lattice, s):
@@ -155,6 +155,18 @@ cdef inline void _renormalise(vec* marginals, vec* w, int width) noexcept nogil:
         w[v] = w[v] / total
 
 
+cdef inline void _dot_rows(Lattice* lattice, const vec* w, float* out, int width) noexcept nogil:
+    """M w, for an M that serves one step and so is not worth transposing."""
+    cdef vec total
+    cdef int i, v
+    fill(<vec*>out, 0, width)
+    for i in range(lattice.n_labels):
+        total = splat(0)
+        for v in range(width):
+            total = (<vec*>lattice.factors)[i * width + v] * w[v] + total
+        out[i] = first_lane(sum_lanes(total))
+
+
 cdef inline void _backward(Lattice* lattice, float* leaks, int width) noexcept nogil:
     """Fill the marginals, w (in `backward`) and each sequence's total leak."""
     cdef int stride = width * LANES, s
@@ -180,11 +192,12 @@ cdef inline void _backward(Lattice* lattice, float* leaks, int width) noexcept n
                 leaks[s] += latest[s]
                 if t % FOLD_TOKENS == FOLD_TOKENS - 1:
                     _renormalise(row_of(lattice, b, token), row_of(lattice, w, token), width)
-        if t > 0:
-            if lattice.edges != NULL:
-                _exponentiate_step(lattice, scores_into(lattice, t))
+        if t > 0 and lattice.edges != NULL:
+            _exponentiate_step(lattice, scores_into(lattice, t))
+            _dot_rows(lattice, row_of(lattice, w, t), b + (t - 1) * stride, width)
+        elif t > 0:
             step = step_operands(
-                lattice, t, w + t * stride, lattice.factors_transposed, b + (t - 1) * stride
+                lattice, t, w + t * stride, lattice.factors_transposed, b + (t - 1) * stride, stride
             )
             multiply(&step, SUM_PRODUCT)
 
@@ -200,19 +213,12 @@ cdef inline void _count_pairs(Lattice* lattice, int64_t first, int64_t last) noe
 
     Their sum is M * (a^T w): one matrix product, with no table for each position.
     """
-    cdef int n = lattice.n_labels, stride = lattice.stride, i, r
+    cdef int n = lattice.n_labels, stride = lattice.stride, i
     cdef Operands of
     of.step = of.stride = stride
     of.right = lattice.backward + first * stride
     of.depth = last - first
-    i = 0
-    while i < n:
-        of.n_rows = min(<int>BUNDLE, n - i)
-        for r in range(of.n_rows):
-            of.left[r] = lattice.forward + (first - 1) * stride + i + r
-            of.out[r] = lattice.step + (i + r) * stride
-        multiply(&of, SUM_PRODUCT)
-        i += BUNDLE
+    multiply_matrix(&of, SUM_PRODUCT, lattice.forward + (first - 1) * stride, 1, n, lattice.step)
     for i in range(n * stride):
         lattice.step[i] *= lattice.factors[i]
         lattice.pair_counts[i] += lattice.step[i]
@@ -262,13 +268,17 @@ cdef inline int forward_backward(Lattice* lattice) noexcept nogil:
         if lattice.stopped:
             return STOPPED
     for s in range(lattice.n_sequences):
-        if not lattice.log_space and leaks[s] < 1e-9 and isfinite(lattice.log_z[s]):
+        lattice.is_scaled[s] = (
+            not lattice.log_space and leaks[s] < 1e-9 and isfinite(lattice.log_z[s])
+        )
+        if lattice.is_scaled[s]:
             _weigh(lattice, s, lattice.weights[s])
             any_scaled = True
-        else:
-            status = lattice_forward_backward(lattice, s)
-            if status != OK:
-                return status
+            continue
+        status = lattice_forward_backward(lattice, s)
+        if status != OK:
+            return status
+        if lattice.pair_counts != NULL:  # it has counted its own pairs
             _weigh(lattice, s, 0)
             memset(
                 lattice.forward + lattice.starts[s] * lattice.stride, 0,
@@ -287,10 +297,10 @@ cdef inline double rounding_of_log_z(const Lattice* lattice) noexcept nogil:
     """
     cdef double total = 0, exact
     cdef int i
-    if lattice.log_space:
+    if lattice.log_space or lattice.edges != NULL:
         return 0
     for i in range(lattice.n_labels * lattice.stride):
-        if lattice.pair_counts[i] > 100 and lattice.factors[i] > 1e-30:
+        if fabs(lattice.pair_counts[i]) > 100 and lattice.factors[i] > 1e-30:
             exact = <double>lattice.transitions[i] - lattice.shift
             total += lattice.pair_counts[i] * (exact - log(lattice.factors[i]))
     return total

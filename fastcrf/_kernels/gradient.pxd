@@ -1,94 +1,208 @@
-"""The negative log-likelihood of gold labels, and its derivatives by the slots of a table.
+"""The negative log-likelihood of what is known of the labels, and its derivatives by slot.
 
-    loss      = log Z - score(gold)
-    gradient  = sum over tokens of value * (p - [gold])
-    curvature = sum over tokens of value^2 * p (1 - p)
+With p the marginals, and q those of the paths that agree with the labels:
 
+    loss      = log Z - log Z(those paths)
+    gradient  = sum over tokens of value * (p - q)
+    curvature = sum over tokens of value^2 * (p (1 - p) - q (1 - q))
+
+Partial labels take a second pass for q. Whole ones leave one path, so q is 1 at the gold label.
 The curvature is the Hessian's diagonal as if tokens were independent; for a transition, it is the
-mean of both ends wherever it is gold. Subtracting the gold label token by token, not at the end,
-keeps the float32 sums small and so precise.
+mean of both ends wherever it is gold. Subtracting q token by token, not at the end, keeps the
+float32 sums small and so precise.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from .forward_backward cimport rounding_of_log_z, set_transitions
-from .inference cimport path_score, sum_bundle
-from .lattice cimport length_of, row_of, width_of
-from .scoring cimport SCATTER, SCATTER_SQUARED, exchange
-from .simd cimport splat, vec, vmax
-from .types cimport BUNDLE, OK, Lattice, Task
+from .bundles cimport begin_task, clamp, load_next_bundle, origin_of, vectors_of
+from .forward_backward cimport forward_backward, rounding_of_log_z, set_transitions
+from .lattice cimport length_of, path_score, width_of
+from .product cimport ADD_PRODUCT, ADD_SQUARED_PRODUCT, Operands, Operation, multiply_matrix
+from .scoring cimport SCATTER, SCATTER_SQUARED, Flow, exchange, exchange_edge
+from .simd cimport prefetch, splat, vec, vmax
+from .types cimport NO_PATH, OK, Lattice, Plan, Run, Task
+
+cdef enum:
+    PRODUCT_TOKENS = 128  # of vectors at a time, so that they stay in the cache
 
 
-cdef inline void _add_curvature(
-    Lattice* lattice, const Task* task, int64_t sequence, int s, float* curvature
-) noexcept nogil:
-    cdef const vec* p = row_of(lattice, lattice.marginals, lattice.starts[s])
-    cdef const int32_t* gold = task.labels + task.plan.origins[sequence]
-    cdef float* variances = lattice.forward
-    cdef int stride = lattice.stride
-    cdef int64_t v, t
-    for v in range(length_of(lattice, s) * width_of(lattice)):
-        (<vec*>variances)[v] = vmax(p[v] - p[v] * p[v], splat(0)) * splat(lattice.weights[s])
-    exchange(task.plan[0], sequence, curvature, variances, stride, SCATTER_SQUARED)
-    for t in range(1, length_of(lattice, s)):
-        curvature[gold[t - 1] * stride + gold[t]] += 0.5 * (
-            variances[(t - 1) * stride + gold[t - 1]] + variances[t * stride + gold[t]]
-        )
+cdef inline bint _is_partial(const Run* run) noexcept nogil:
+    return run.task.labelling.set_starts != NULL
 
 
-cdef inline void _add_gradient(
-    Lattice* lattice, const Task* task, int64_t sequence, int s, float* gradient
-) noexcept nogil:
-    cdef int stride = lattice.stride
-    cdef const int32_t* gold = task.labels + task.plan.origins[sequence]
-    cdef float* residuals = lattice.marginals + lattice.starts[s] * stride
-    cdef float weight = lattice.weights[s]
-    cdef int64_t length = length_of(lattice, s), t
-    for t in range(length):
-        residuals[t * stride + gold[t]] -= 1
-    if weight != 1:
-        for t in range(length * stride):
-            residuals[t] *= weight
-    exchange(task.plan[0], sequence, gradient, residuals, stride, SCATTER)
+cdef inline const int32_t* _gold(const Run* run, int s) noexcept nogil:
+    return run.task.labelling.ids + origin_of(run, s)
 
 
-cdef inline void _add_transition_gradient(
-    Lattice* lattice, const Task* task, float* gradient
-) noexcept nogil:
-    """Expected counts less gold counts, subtracted in float64."""
-    cdef const int32_t* gold
-    cdef int64_t sequence, t, i
-    cdef double weight
-    for sequence in range(task.first, task.last):
-        gold = task.labels + task.plan.origins[sequence]
-        weight = 1 if task.weights == NULL else task.weights[sequence]
-        for t in range(1, task.plan.starts[sequence + 1] - task.plan.starts[sequence]):
-            lattice.pair_counts[gold[t - 1] * lattice.stride + gold[t]] -= weight
-    for i in range(lattice.n_labels * lattice.stride):
-        gradient[i] += <float>lattice.pair_counts[i]
+cdef inline void _take_edge_marginals(void* context, int64_t token, float* step) noexcept nogil:
+    """`step` is already multiplied by the sequence's weight, which is negative for q."""
+    cdef Run* run = <Run*>context
+    cdef const Plan* plan = run.task.plan
+    cdef int stride = run.lattice.stride, size = run.lattice.n_labels * stride, k
+    cdef int64_t in_plan = plan.starts[run.first] + token
+    cdef float weight = run.lattice.weights[0]
+    if run.curvature != NULL and weight > 0:
+        for k in range(size):
+            run.edge_variances[k] = step[k] * (1 - step[k] / weight)
+        exchange_edge(plan, in_plan, run.curvature, run.edge_variances, size, SCATTER_SQUARED)
+    if not _is_partial(run):
+        step[_gold(run, 0)[token - 1] * stride + _gold(run, 0)[token]] -= weight
+    exchange_edge(plan, in_plan, run.gradient, step, size, SCATTER)
 
 
-cdef inline int differentiate(
-    Lattice* lattice, const Task* task, double* loss, float* gradient, float* curvature
-) noexcept nogil:
-    """Add the task's share to the loss and to both tables. `curvature` may be NULL."""
-    cdef int64_t first = task.first
-    cdef const int32_t* gold
-    cdef int s, status
-    set_transitions(lattice, task.chain)
-    memset(lattice.pair_counts, 0, sizeof(double) * lattice.n_labels * lattice.stride)
-    while first < task.last:
-        status = sum_bundle(lattice, task, first)
+cdef inline void _switch_sides(Run* run) noexcept nogil:
+    """Make the next pass fill `targets` and count negatively, or undo that."""
+    cdef int s
+    run.targets, run.lattice.marginals = run.lattice.marginals, run.targets
+    for s in range(run.lattice.n_sequences):
+        run.lattice.weights[s] = -run.lattice.weights[s]
+
+
+cdef inline int _add_loss(Run* run, double* loss) noexcept nogil:
+    """Leave p in the lattice's marginals and, for partial labels, q in `targets`."""
+    cdef Lattice* lattice = &run.lattice
+    cdef int clamped, s, status
+    for s in range(lattice.n_sequences):  # the labels lie in the batch's order, not the plan's
+        prefetch(_gold(run, s))
+        prefetch(_gold(run, s) + length_of(lattice, s) // 2)
+        prefetch(_gold(run, s) + length_of(lattice, s) - 1)
+    for clamped in range(1 + _is_partial(run)):
+        if clamped:
+            clamp(run)
+            _switch_sides(run)
+        status = forward_backward(lattice)
         if status != OK:
             return status
         for s in range(lattice.n_sequences):
-            gold = task.labels + task.plan.origins[first + s]
-            loss[0] += lattice.weights[s] * (lattice.log_z[s] - path_score(lattice, s, gold))
-            if curvature != NULL:
-                _add_curvature(lattice, task, first + s, s, curvature)
-            _add_gradient(lattice, task, first + s, s, gradient)
-        first += BUNDLE
+            if lattice.log_z[s] == -INFINITY:
+                return NO_PATH
+            if not _is_partial(run):
+                lattice.log_z[s] -= path_score(lattice, s, _gold(run, s))
+            loss[0] += lattice.weights[s] * lattice.log_z[s]
+    if _is_partial(run):
+        _switch_sides(run)
+    return OK
+
+
+cdef inline void _scatter(
+    Run* run, float* cells, float* table, float* columns, Flow flow, Operation operation
+) noexcept nogil:
+    """Add the bundle's cells to the table; the vectors' share goes to `columns`."""
+    cdef Lattice* lattice = &run.lattice
+    cdef const Plan* plan = run.task.plan
+    cdef int64_t n_tokens = lattice.starts[lattice.n_sequences], token = 0
+    cdef int stride = lattice.stride, s
+    cdef Operands of
+    for s in range(lattice.n_sequences):
+        exchange(plan[0], run.first + s, table, cells + lattice.starts[s] * stride, stride, flow)
+    of.step = plan.n_columns
+    of.stride = stride
+    while plan.columns != NULL and token < n_tokens:
+        of.right = cells + token * stride
+        of.depth = min(<int64_t>PRODUCT_TOKENS, n_tokens - token)
+        multiply_matrix(&of, operation, vectors_of(run) + token * of.step, 1, of.step, columns)
+        token += PRODUCT_TOKENS
+
+
+cdef inline int32_t _likeliest(const Run* run, int s, int64_t t) noexcept nogil:
+    """The gold label, or the best guess at it."""
+    cdef int32_t best = 0, j
+    if _gold(run, s)[t] >= 0:
+        return _gold(run, s)[t]
+    cdef const float* q = run.targets + (run.lattice.starts[s] + t) * run.lattice.stride
+    for j in range(1, run.lattice.n_labels):
+        best = j if q[j] > q[best] else best
+    return best
+
+
+cdef inline void _add_curvature(Run* run) noexcept nogil:
+    cdef Lattice* lattice = &run.lattice
+    cdef const vec* p = <vec*>lattice.marginals
+    cdef const vec* q = <vec*>run.targets
+    cdef int stride = lattice.stride, width = width_of(lattice), s
+    cdef float* variances
+    cdef vec variance
+    cdef int32_t i, j
+    cdef int64_t v, t
+    for s in range(lattice.n_sequences):
+        for v in range(lattice.starts[s] * width, lattice.starts[s + 1] * width):
+            variance = p[v] - p[v] * p[v]
+            if _is_partial(run):
+                variance = variance - (q[v] - q[v] * q[v])
+            (<vec*>lattice.forward)[v] = vmax(variance, splat(0)) * splat(lattice.weights[s])
+        variances = lattice.forward + lattice.starts[s] * stride
+        j = _likeliest(run, s, 0)
+        for t in range(1, length_of(lattice, s)):
+            i, j = j, _likeliest(run, s, t)
+            run.curvature[i * stride + j] += 0.5 * (
+                variances[(t - 1) * stride + i] + variances[t * stride + j]
+            )
+    _scatter(
+        run, lattice.forward, run.curvature, run.column_curvature,
+        SCATTER_SQUARED, ADD_SQUARED_PRODUCT,
+    )
+
+
+cdef inline void _add_gradient(Run* run) noexcept nogil:
+    cdef Lattice* lattice = &run.lattice
+    cdef float* residuals = lattice.marginals
+    cdef int stride = lattice.stride, s
+    cdef const int32_t* gold
+    cdef int64_t first, last, k
+    for s in range(lattice.n_sequences):
+        first, last, gold = lattice.starts[s], lattice.starts[s + 1], _gold(run, s)
+        if _is_partial(run):
+            for k in range(first * stride, last * stride):
+                residuals[k] -= run.targets[k]
+        else:
+            for k in range(first, last):
+                residuals[k * stride + gold[k - first]] -= 1
+        if lattice.weights[s] != 1:
+            for k in range(first * stride, last * stride):
+                residuals[k] *= lattice.weights[s]
+    _scatter(run, residuals, run.gradient, run.column_gradient, SCATTER, ADD_PRODUCT)
+
+
+cdef inline void _subtract_gold_pairs(Lattice* lattice, const Task* task) noexcept nogil:
+    cdef const int32_t* gold
+    cdef int64_t sequence, t
+    cdef double weight
+    for sequence in range(task.first, task.last):
+        gold = task.labelling.ids + task.plan.origins[sequence]
+        weight = 1 if task.weights == NULL else task.weights[sequence]
+        for t in range(1, task.plan.starts[sequence + 1] - task.plan.starts[sequence]):
+            lattice.pair_counts[gold[t - 1] * lattice.stride + gold[t]] -= weight
+
+
+cdef inline void _drain_columns(const Run* run, float* columns, float* table) noexcept nogil:
+    cdef const Plan* plan = run.task.plan
+    if plan.columns != NULL and table != NULL:
+        exchange(plan.columns[0], 0, table, columns, run.lattice.stride, SCATTER)
+        memset(columns, 0, sizeof(float) * plan.n_columns * run.lattice.stride)
+
+
+cdef inline int differentiate(Run* run, double* loss) noexcept nogil:
+    """Add the task's share to the loss, and to the run's gradient and curvature."""
+    cdef Lattice* lattice = &run.lattice
+    cdef int step_size = lattice.n_labels * lattice.stride, status, k
+    begin_task(run)
+    run.edges.take_marginals = _take_edge_marginals
+    set_transitions(lattice, run.chain)
+    memset(lattice.pair_counts, 0, sizeof(double) * step_size)
+    while load_next_bundle(run):
+        status = _add_loss(run, loss)
+        if status != OK:
+            return status
+        if run.curvature != NULL:
+            _add_curvature(run)
+        _add_gradient(run)
     loss[0] += rounding_of_log_z(lattice)
-    _add_transition_gradient(lattice, task, gradient)
+    if not _is_partial(run):
+        _subtract_gold_pairs(lattice, &run.task)
+    for k in range(step_size):
+        run.gradient[k] += <float>lattice.pair_counts[k]
+    _drain_columns(run, run.column_gradient, run.gradient)
+    _drain_columns(run, run.column_curvature, run.curvature)
     return OK

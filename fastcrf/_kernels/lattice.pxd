@@ -1,6 +1,6 @@
 """Steps that every walk over a lattice shares."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from .product cimport Operands
@@ -49,23 +49,39 @@ cdef inline const float* scores_into(const Lattice* lattice, int64_t token) noex
     return lattice.step
 
 
+cdef inline double path_score(const Lattice* lattice, int s, const int32_t* path) noexcept nogil:
+    cdef int stride = lattice.stride
+    cdef const float* nodes = lattice.nodes + lattice.starts[s] * stride
+    cdef const float* edge = lattice.transitions
+    cdef bint varies = lattice.edges != NULL
+    cdef double total = nodes[path[0]]
+    cdef int64_t t
+    for t in range(1, length_of(lattice, s)):
+        if varies:
+            edge = scores_into(lattice, t)
+        total += <double>nodes[t * stride + path[t]] + edge[path[t - 1] * stride + path[t]]
+    return total
+
+
 cdef inline Operands step_operands(
-    const Lattice* lattice, int64_t t, const float* left, const float* matrix, float* out
+    const Lattice* lattice, int64_t t, const float* left, const float* matrix, float* out,
+    int stride,
 ) noexcept nogil:
     """Pair each sequence that has an edge into position t with its row of `left` and of `out`.
 
-    Both point at the row that the first sequence would use.
+    Both point at the row that the first sequence would use. `stride` is the lattice's, and is
+    passed so that it can be a constant.
     """
     cdef Operands of
     cdef int s
     of.n_rows = 0
     for s in range(lattice.n_sequences):
         if t < length_of(lattice, s):
-            of.left[of.n_rows] = left + lattice.starts[s] * lattice.stride
-            of.out[of.n_rows] = out + lattice.starts[s] * lattice.stride
+            of.left[of.n_rows] = left + lattice.starts[s] * stride
+            of.out[of.n_rows] = out + lattice.starts[s] * stride
             of.n_rows += 1
     of.step = 1
     of.right = matrix
     of.depth = lattice.n_labels
-    of.stride = lattice.stride
+    of.stride = stride
     return of

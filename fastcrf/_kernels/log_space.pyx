@@ -78,7 +78,10 @@ cdef const double* _arrivals(Walk* walk, int64_t t, const float* edge, int j) no
 
 
 cdef double _forward(Walk* walk, bint maximise) noexcept nogil:
-    """Fill alpha and the norms; return log Z or the best score, -inf if there is no path."""
+    """Fill alpha and the norms; return log Z or the best score, -inf if there is no path.
+
+    The lattice's `forward` gets alpha too, for those who walk back through it.
+    """
     cdef Lattice* lattice = walk.lattice
     cdef int n = lattice.n_labels, j
     cdef const float* edge = NULL
@@ -100,6 +103,7 @@ cdef double _forward(Walk* walk, bint maximise) noexcept nogil:
             return -INFINITY
         for j in range(n):
             alpha[j] -= walk.norms[t]
+            lattice.forward[(walk.first_token + t) * lattice.stride + j] = <float>alpha[j]
         total += walk.norms[t]
     return total
 

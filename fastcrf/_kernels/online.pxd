@@ -1,4 +1,4 @@
-"""One online step: a gradient, then an update of the slots that it touched.
+"""One online step: after a gradient, update the slots that it touched.
 
 The rule is follow-the-regularised-leader with AdaGrad's rates (McMahan 2011). For each weight,
 
@@ -13,10 +13,9 @@ L1 gives exact zeros.
 
 from libc.stdint cimport int64_t
 
-from .gradient cimport differentiate
 from .lattice cimport width_of
 from .simd cimport LANES, first_lane, prefetch, shrink, splat, sum_lanes, vabs, vec, vmax, vsqrt
-from .types cimport OK, Lattice, Learner, Plan, Task
+from .types cimport EdgeEntry, Learner, Plan, Run
 
 cdef enum:
     AHEAD = 16  # entries; at most LOOK_AHEAD
@@ -63,26 +62,40 @@ cdef inline bint _is_pending(const vec* gradients, int width) noexcept nogil:
     return first_lane(sum_lanes(total)) != 0
 
 
-cdef inline int learn(
-    Lattice* lattice, const Task* task, Learner* learner, double* loss
+cdef inline void _update_states(
+    const Learner* learner, const Plan* plan, int64_t first, int64_t last, int width
 ) noexcept nogil:
-    """Take one step on the task's sequences, and add their loss before it."""
-    cdef int status = differentiate(lattice, task, loss, learner.gradient, NULL)
-    cdef int width = width_of(lattice)
-    cdef const Plan* plan = task.plan
     cdef int64_t entry
-    if status != OK:
-        return status
-    _update(learner, 0, <int64_t>lattice.n_labels * width)
     # A slot that comes up again has a gradient of zero by then.
-    for entry in range(
-        plan.row_starts[plan.starts[task.first]], plan.row_starts[plan.starts[task.last]]
-    ):
+    for entry in range(plan.row_starts[plan.starts[first]], plan.row_starts[plan.starts[last]]):
         _fetch(learner, plan.rows[entry + AHEAD], width)
         if _is_pending(<vec*>(learner.gradient + plan.rows[entry]), width):
             _update(learner, plan.rows[entry] // <unsigned>LANES, width)
-    for entry in range(plan.pair_starts[task.first], plan.pair_starts[task.last]):
+    for entry in range(plan.pair_starts[first], plan.pair_starts[last]):
         _fetch(learner, plan.pairs[entry + AHEAD].slot, 1)
         if learner.gradient[plan.pairs[entry].slot] != 0:
             _update(learner, plan.pairs[entry].slot // <unsigned>LANES, 1)
-    return OK
+
+
+cdef inline void _update_edge(
+    const Learner* learner, EdgeEntry entry, int step_size
+) noexcept nogil:
+    cdef int64_t end = <int64_t>entry.slot + (step_size if entry.n_cells < 0 else entry.n_cells)
+    cdef int64_t first = entry.slot // <unsigned>LANES
+    cdef int count = <int>((end + LANES - 1) // LANES - first)
+    if _is_pending(<vec*>learner.gradient + first, count):
+        _update(learner, first, count)
+
+
+cdef inline void update(const Run* run, const Learner* learner) noexcept nogil:
+    """Take one step along the gradient of the run's task."""
+    cdef const Plan* plan = run.task.plan
+    cdef int width = width_of(&run.lattice), n_labels = run.lattice.n_labels
+    cdef int64_t first = run.task.first, last = run.task.last, k
+    _update(learner, 0, n_labels * width)
+    _update_states(learner, plan, first, last, width)
+    if plan.columns != NULL:
+        _update_states(learner, plan.columns, 0, 1, width)
+    if plan.edge_starts != NULL:
+        for k in range(plan.edge_starts[plan.starts[first]], plan.edge_starts[plan.starts[last]]):
+            _update_edge(learner, plan.edge_entries[k], n_labels * run.lattice.stride)

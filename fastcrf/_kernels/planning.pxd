@@ -4,10 +4,11 @@ Unknown attributes, and entries whose value is zero, are left out.
 """
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t
+from libc.string cimport memcpy
 
 from .._buffer cimport Buffer
 from .simd cimport prefetch
-from .types cimport LOOK_AHEAD, Batch, Pair, Place, Plan
+from .types cimport LOOK_AHEAD, Batch, EdgeEntry, Pair, Place, Plan
 
 
 cdef struct Atlas:
@@ -77,4 +78,47 @@ cdef inline int fill_plan(
     plan.row_starts[n_tokens] = n_rows
     for k in range(LOOK_AHEAD):
         plan.rows[n_rows + k] = plan.pairs[n_pairs + k].slot = 0
+    return 0
+
+
+cdef inline void copy_vectors(Plan* plan, Batch batch, int64_t n_sequences) noexcept nogil:
+    """Put the vectors in the plan's order, so that a bundle's are one matrix."""
+    cdef int64_t n = batch.n_columns, s
+    for s in range(n_sequences):
+        memcpy(
+            plan.vectors + plan.starts[s] * n, batch.vectors + plan.origins[s] * n,
+            sizeof(float) * (plan.starts[s + 1] - plan.starts[s]) * n,
+        )
+
+
+cdef inline int _add_edge_entry(Buffer entries, EdgeEntry entry, float value) except -1 nogil:
+    if entry.n_cells != 0 and value != 0:
+        entry.value = value
+        (<EdgeEntry*>entries.extend(sizeof(EdgeEntry)))[0] = entry
+    return 0
+
+
+cdef inline int plan_edges(
+    Plan* plan, Buffer entries, Batch batch, int64_t n_sequences, const EdgeEntry* by_attribute
+) except -1 nogil:
+    """List each token's edge attributes. No edge ends at a sequence's first token."""
+    cdef int64_t s, t, token, k
+    for s in range(n_sequences):
+        for t in range(plan.starts[s + 1] - plan.starts[s]):
+            plan.edge_starts[plan.starts[s] + t] = entries.size // sizeof(EdgeEntry)
+            if t == 0:
+                continue
+            token = plan.origins[s] + t
+            for k in range(batch.token_starts[token], batch.token_starts[token + 1]):
+                _add_edge_entry(
+                    entries, by_attribute[batch.attributes[k]],
+                    1 if batch.values == NULL else batch.values[k],
+                )
+            for k in range(batch.n_columns):
+                _add_edge_entry(
+                    entries, by_attribute[batch.columns[k]],
+                    batch.vectors[token * batch.n_columns + k],
+                )
+    plan.edge_starts[plan.starts[n_sequences]] = entries.size // sizeof(EdgeEntry)
+    plan.edge_entries = <EdgeEntry*>entries.data
     return 0

@@ -1,7 +1,9 @@
-"""A few rows times a matrix: the inner loop of forward, backward, Viterbi and the pair counts.
+"""A few rows times a matrix: the inner loop of forward, backward, Viterbi, pair counts and vectors.
 
     out[r][j] = sum over k of left[r][k * step] * right[k][j]        (SUM_PRODUCT)
     out[r][j] = max over k of left[r][k * step] + right[k][j]        (MAX_PLUS)
+
+ADD_PRODUCT adds the sum to `out`, and ADD_SQUARED_PRODUCT squares `left` as well.
 
 One row alone waits on the latency of its additions; four share each load of `right` and keep the
 arithmetic units full. Everything is inlined, so a tile has constant sizes and stays in registers.
@@ -13,9 +15,11 @@ from libc.stdint cimport int64_t
 from .simd cimport LANES, splat, vec, vmax
 from .types cimport BUNDLE
 
-cdef enum Semiring:
+cdef enum Operation:
     SUM_PRODUCT
     MAX_PLUS
+    ADD_PRODUCT
+    ADD_SQUARED_PRODUCT
 
 cdef enum:
     TILE_WIDTH = 3  # vectors: 4 x 3 sums and 4 operands fill AVX2's 16 registers
@@ -32,7 +36,7 @@ cdef struct Operands:
 
 
 cdef inline void _tile(
-    const Operands* of, Semiring semiring, int column, int height, int width
+    const Operands* of, Operation operation, int column, int height, int width
 ) noexcept nogil:
     cdef vec sums[BUNDLE][TILE_WIDTH]
     cdef const float* left[BUNDLE]
@@ -43,16 +47,21 @@ cdef inline void _tile(
     for r in range(height):
         left[r] = of.left[r if r < of.n_rows else 0]
         for v in range(width):
-            sums[r][v] = splat(0.0 if semiring == SUM_PRODUCT else -INFINITY)
+            if operation == SUM_PRODUCT or operation == MAX_PLUS:
+                sums[r][v] = splat(0.0 if operation == SUM_PRODUCT else -INFINITY)
+            else:
+                sums[r][v] = (<vec*>(of.out[r if r < of.n_rows else 0] + column))[v]
     for k in range(of.depth):
         for r in range(height):
             a = splat(left[r][k * of.step])
+            if operation == ADD_SQUARED_PRODUCT:
+                a = a * a
             for v in range(width):
                 b = (<const vec*>right)[v]
-                if semiring == SUM_PRODUCT:
-                    sums[r][v] = a * b + sums[r][v]
-                else:
+                if operation == MAX_PLUS:
                     sums[r][v] = vmax(sums[r][v], a + b)
+                else:
+                    sums[r][v] = a * b + sums[r][v]
         right += of.stride
     for r in range(height):
         if r < of.n_rows:
@@ -60,19 +69,37 @@ cdef inline void _tile(
                 (<vec*>(of.out[r] + column))[v] = sums[r][v]
 
 
-cdef inline void _strip(const Operands* of, Semiring semiring, int height) noexcept nogil:
+cdef inline void _strip(const Operands* of, Operation operation, int height) noexcept nogil:
     cdef int column = 0
-    while of.stride - column >= TILE_WIDTH * LANES:
-        _tile(of, semiring, column, height, TILE_WIDTH)
+    # A tile one vector wide waits on latency, so the last four vectors go as two and two.
+    while of.stride - column >= TILE_WIDTH * LANES and of.stride - column != 4 * LANES:
+        _tile(of, operation, column, height, TILE_WIDTH)
         column += TILE_WIDTH * LANES
-    if of.stride - column == 2 * LANES:
-        _tile(of, semiring, column, height, 2)
-    elif of.stride - column == LANES:
-        _tile(of, semiring, column, height, 1)
+    while of.stride - column >= 2 * LANES:
+        _tile(of, operation, column, height, 2)
+        column += 2 * LANES
+    if of.stride - column == LANES:
+        _tile(of, operation, column, height, 1)
 
 
-cdef inline void multiply(const Operands* of, Semiring semiring) noexcept nogil:
+cdef inline void multiply(const Operands* of, Operation operation) noexcept nogil:
     if of.n_rows == 1:
-        _strip(of, semiring, 1)
+        _strip(of, operation, 1)
     elif of.n_rows > 1:
-        _strip(of, semiring, BUNDLE)
+        _strip(of, operation, BUNDLE)
+
+
+cdef inline void multiply_matrix(
+    Operands* of, Operation operation, const float* left, int64_t row_step, int64_t n_rows,
+    float* out,
+) noexcept nogil:
+    """`multiply` for any number of rows, `row_step` apart in `left`."""
+    cdef int64_t first = 0
+    cdef int r
+    while first < n_rows:
+        of.n_rows = <int>min(<int64_t>BUNDLE, n_rows - first)
+        for r in range(of.n_rows):
+            of.left[r] = left + (first + r) * row_step
+            of.out[r] = out + (first + r) * of.stride
+        multiply(of, operation)
+        first += BUNDLE

@@ -3,13 +3,13 @@
     nodes_t(j) = sum over the attributes a of token t of value(t, a) * weight(a, j)
 
 A dense attribute adds a whole row of the table. The rest are a flat list of (cell, slot) pairs,
-so neither loop branches on an attribute.
+so neither loop branches on an attribute. An edge's scores are the same sum, over pairs of labels.
 """
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 from .simd cimport LANES, prefetch, splat, vec
-from .types cimport LOOK_AHEAD, Pair, Plan
+from .types cimport LOOK_AHEAD, EdgeEntry, Pair, Plan
 
 cdef enum Flow:
     GATHER  # cells += value * table
@@ -77,3 +77,29 @@ cdef inline void exchange(
             cells[pair.cell] += _value(plan.pair_values, entry, flow) * table[pair.slot]
         else:
             table[pair.slot] += _value(plan.pair_values, entry, flow) * cells[pair.cell]
+
+
+cdef inline void exchange_edge(
+    const Plan* plan, int64_t token, float* table, float* step, int step_size, Flow flow
+) noexcept nogil:
+    """`exchange` for the edge that ends at a token of the plan."""
+    cdef const int32_t* cells
+    cdef float* slots
+    cdef float value
+    cdef EdgeEntry entry
+    cdef int64_t index
+    cdef int k
+    for index in range(plan.edge_starts[token], plan.edge_starts[token + 1]):
+        entry = plan.edge_entries[index]
+        slots, cells = table + entry.slot, plan.slot_cells + entry.slot
+        value = _value(&entry.value, 0, flow)
+        for k in range(step_size // LANES if entry.n_cells < 0 else 0):
+            if flow == GATHER:
+                (<vec*>step)[k] = splat(value) * (<vec*>slots)[k] + (<vec*>step)[k]
+            else:
+                (<vec*>slots)[k] = splat(value) * (<vec*>step)[k] + (<vec*>slots)[k]
+        for k in range(entry.n_cells):
+            if flow == GATHER:
+                step[cells[k]] += value * slots[k]
+            else:
+                slots[k] += value * step[cells[k]]

@@ -2,8 +2,9 @@
 
 A *row* is one float for each label, padded to `stride`, a multiple of the vector width.
 A *table* holds a model's weights, each in a *slot*: first the chain, then a row for each dense
-attribute, then the weights of the sparse attributes, packed.
+attribute, then the weights of the sparse attributes, packed, and last those of edge attributes.
 The *chain* is a row of transition scores from each label, then the three rows of `ChainRow`.
+A *step* is a row from each label: the scores, or the marginals, of one edge.
 """
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t
@@ -12,6 +13,7 @@ cdef enum:
     BUNDLE = 4  # sequences that step through a lattice together
     LOOK_AHEAD = 64  # entries of a plan between a prefetch and its use
     MAX_MEMORY = 32  # curvature pairs in L-BFGS
+    LABEL_BITS = 14  # an edge weight's outcome is (1 + previous label) << LABEL_BITS | label
 
 cdef enum ChainRow:
     EVERY_TOKEN = 0  # -inf in the padding, which makes the padding forbidden labels
@@ -26,6 +28,16 @@ cdef struct Batch:
     const int64_t* token_starts  # each token's first entry
     const int32_t* attributes  # -1 for one that the model lacks
     const float* values  # NULL when all are 1
+    int64_t n_columns
+    const int32_t* columns  # the attribute of each element of a vector
+    const float* vectors  # one for each token
+
+
+cdef struct Labelling:
+    # What is known of each token's label. A negative id is ~set, and an empty set allows anything.
+    const int32_t* ids  # by token of the batch
+    const int64_t* set_starts  # NULL when every label is known
+    const int32_t* members
 
 
 cdef struct Place:
@@ -40,6 +52,13 @@ cdef struct Pair:
     uint32_t slot
 
 
+cdef struct EdgeEntry:
+    # An attribute's weights for pairs of labels: a whole step, or `n_cells` packed slots.
+    uint32_t slot
+    int32_t n_cells  # -1 for a whole step
+    float value
+
+
 cdef struct Plan:
     # Which slots add to which lattice cells, for sequences in the order that they are visited.
     int64_t* origins  # each sequence's first token in its batch
@@ -51,12 +70,20 @@ cdef struct Plan:
     Pair* pairs
     float* pair_values  # NULL when all are 1
 
+    int64_t n_columns
+    float* vectors  # one for each token
+    const Plan* columns  # one sequence, with a token for each element; NULL without vectors
+
+    int64_t* edge_starts  # each token's first entry in `edge_entries`; NULL without any
+    EdgeEntry* edge_entries
+    const int32_t* slot_cells  # by packed slot of an edge attribute: its cell in a step
+
 
 cdef struct Edges:
-    # Scores that differ by position, for the edge that ends at `token`; both take n_labels rows.
+    # Scores that differ by position, for the edge that ends at `token`; both take a step.
     void* context
     void (*add_scores)(void* context, int64_t token, float* scores) noexcept nogil
-    void (*take_marginals)(void* context, int64_t token, const float* marginals) noexcept nogil
+    void (*take_marginals)(void* context, int64_t token, float* marginals) noexcept nogil
 
 
 cdef struct Lattice:
@@ -80,6 +107,8 @@ cdef struct Lattice:
 
     # Output
     double log_z[BUNDLE]
+    bint is_scaled[BUNDLE]  # `forward` holds the sequence's probabilities, and not their logarithms
+    int dead_end  # the sequence in which Viterbi found no path
     float* marginals  # a row for each token
     double* pair_counts  # a row from each label: edge marginals, summed over calls; or NULL
 
@@ -95,14 +124,31 @@ cdef struct Lattice:
 
 
 cdef struct Task:
-    # A run of a plan's sequences under a table of weights.
+    # Sequences first..last of a plan.
     const Plan* plan
     int64_t first
     int64_t last
+    Labelling labelling
+    const float* weights  # by sequence of the plan; or NULL
+
+
+cdef struct Run:
+    # A task on its way through a lattice, a bundle at a time.
+    Task task
+    int64_t first  # of the bundle in the lattice
+    Lattice lattice
+    Edges edges
     const float* table
     const float* chain  # the table's own, or a constrained copy
-    const int32_t* labels  # gold, by token of the batch; or NULL
-    const float* weights  # by sequence of the plan; or NULL
+    float* column_weights  # a row for each element of a vector
+
+    # Only for derivatives
+    float* gradient  # a table
+    float* curvature  # a table, or NULL
+    float* column_gradient
+    float* column_curvature
+    float* targets  # a row for each token: its marginals given partial labels
+    float* edge_variances  # a step
 
 
 cdef struct Learner:
@@ -134,10 +180,10 @@ cdef struct Kernels:
     int (*forward_backward)(Lattice*) noexcept nogil
     void (*set_transitions)(Lattice*, const float*) noexcept nogil
     int (*viterbi)(Lattice*, int32_t**) noexcept nogil
-    int (*decode)(Lattice*, const Task*, int32_t*) noexcept nogil
-    int (*infer)(Lattice*, const Task*, double*, float*) noexcept nogil
-    int (*differentiate)(Lattice*, const Task*, double*, float*, float*) noexcept nogil
-    int (*learn)(Lattice*, const Task*, Learner*, double*) noexcept nogil
+    void (*begin_task)(Run*) noexcept nogil
+    bint (*load_next_bundle)(Run*) noexcept nogil
+    int (*differentiate)(Run*, double*) noexcept nogil
+    void (*update)(const Run*, const Learner*) noexcept nogil
     void (*absorb)(const Search*, int64_t, int64_t, double*) noexcept nogil
     void (*bend)(const Search*, int64_t, int64_t, const double*, double*) noexcept nogil
     void (*aim)(const Search*, int64_t, int64_t, const double*) noexcept nogil

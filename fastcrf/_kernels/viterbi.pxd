@@ -61,6 +61,7 @@ cdef inline int viterbi(Lattice* lattice, int32_t** paths) noexcept nogil:
     cdef int64_t t
     if lattice.log_space:
         for s in range(lattice.n_sequences):
+            lattice.dead_end = s
             status = lattice_viterbi(lattice, s, paths[s])
             if status != OK:
                 return status
@@ -72,11 +73,13 @@ cdef inline int viterbi(Lattice* lattice, int32_t** paths) noexcept nogil:
             return STOPPED
         if t > 0:
             step = step_operands(
-                lattice, t, best + (t - 1) * stride, scores_into(lattice, t), best + t * stride
+                lattice, t, best + (t - 1) * stride, scores_into(lattice, t), best + t * stride,
+                stride,
             )
             multiply(&step, MAX_PLUS)
         for s in range(lattice.n_sequences):
             if t < length_of(lattice, s) and not _add_nodes(lattice, lattice.starts[s] + t):
+                lattice.dead_end = s
                 return NO_PATH
     for s in range(lattice.n_sequences):
         _trace_back(lattice, s, paths[s])

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from .. import __version__, kernel_build
 from ..corpora.columns import Column
+from ..schemes import SCHEMES
 from ..training.settings import ALGORITHMS
 from . import commands
 
@@ -32,12 +34,18 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     train.add_argument("data", metavar="DATA", help="a labelled file, or - for standard input")
     train.add_argument("-m", "--model", required=True, help="where to write the model")
     train.add_argument("-t", "--template", help="a template file (default: the built-in one)")
+    train.add_argument("--dev", metavar="FILE", help="labelled data to score after each iteration")
+    train.add_argument("--warm-start", metavar="MODEL", help="start from this model's weights")
     _add_input_options(train)
     _add_training_options(train)
 
     tag = command("tag", commands.tag)
     tag.add_argument("-m", "--model", required=True)
     tag.add_argument("-o", "--output", help="default: standard output")
+    tag.add_argument(
+        "--force", action="store_true", help="keep to the file's labels, and fill in unknown ones"
+    )
+    _add_questions(tag)
     evaluate = command("eval", commands.evaluate)
     evaluate.add_argument(
         "-m", "--model", help="without one, the last two columns are the gold and predicted labels"
@@ -50,9 +58,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         _add_input_options(subparser)
     for subparser in (train, tag, evaluate):
         subparser.add_argument("-j", "--jobs", type=int, help="threads (default: all cores)")
-        subparser.add_argument(
-            "--no-constraints", action="store_true", help="allow ill-formed chunks in predictions"
-        )
+        _add_prediction_options(subparser)
 
     inspect = command("inspect", commands.inspect)
     which = inspect.add_mutually_exclusive_group(required=True)
@@ -81,6 +87,39 @@ def _add_input_options(parser: argparse.ArgumentParser) -> None:
         help="the inputs, such as 0,2 or form,lemma",
     )
     add("--separator", choices=["tab", "space"], help="default: as in the first row")
+    add("--unknown", metavar="MARK", help="the label, such as ?, that stands for any")
+    add("--alternatives", metavar="MARK", help="what joins the labels of a choice, as | in A|B")
+
+
+def _add_prediction_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("prediction")
+    add = group.add_mutually_exclusive_group().add_argument
+    add(
+        "--constraints",
+        dest="scheme",
+        choices=["auto", *SCHEMES],
+        help="default: auto, or the model's own",
+    )
+    add("--allowed-pairs", metavar="FILE", help="a previous label and a label on each line")
+    add("--no-constraints", action="store_true", help="allow ill-formed chunks")
+    group.add_argument(
+        "--label-bias",
+        dest="biases",
+        type=_bias,
+        action="append",
+        metavar="LABEL=SCORE",
+        help="add to a label's score; O=-1 finds more chunks (may be repeated)",
+    )
+
+
+def _add_questions(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("a line of JSON for each sequence, in place of the labels")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--spans", action="store_true", help="the chunks and their probabilities")
+    add("--marginals", action="store_true", help="each label's probability at each token")
+    add("--nbest", type=int, metavar="N", help="the likeliest labellings and their probabilities")
+    add("--sample", type=int, metavar="N", help="labellings drawn by their probability")
+    group.add_argument("--random-state", type=int, metavar="SEED", help="of --sample")
 
 
 def _add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -95,8 +134,18 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     add("--min-freq", type=int, metavar="N", help="drop features that occur less often")
     add("--all-possible-states", action=switch, help="a weight for unseen pairs too (default: no)")
     add("--all-possible-transitions", action=switch, help="the same for transitions (default: yes)")
+    add("--edge-prefix", metavar="TEXT", help="attributes that start so weigh pairs of labels")
+    add("--patience", type=int, metavar="N", help="stop after N iterations with no gain on --dev")
     add("--random-state", type=int, metavar="SEED", help="of SGD's order (default: 0)")
     add("--verbose", action=switch, help="show progress (default: on a terminal)")
+
+
+def _bias(text: str) -> tuple[str, float]:
+    label, _, score = text.rpartition("=")
+    with suppress(ValueError):
+        if label:
+            return label, float(score)
+    raise argparse.ArgumentTypeError(f"expected LABEL=SCORE, as in O=-1, not {text!r}")
 
 
 def _column(text: str) -> Column:

@@ -9,30 +9,35 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import IO
 
 from .. import evaluation, kernel_build
-from ..corpora.annotate import annotate
 from ..corpora.conll import read_conll
 from ..demo_data import DEMO_DATA
 from ..estimator import CRF, PARAMETERS, load
-from ..features.blocks import Sequences
 from ..features.template import Template
 from ..files import check_writable, replacing
+from ..labels import PartialLabel
 from ..training.progress import is_watched
 from . import inputs
 from .describe import describe, dump, summarise
+from .tagging import label_finder, tagged_text
 
 
 def train(options: Namespace) -> None:
     """Train a model on a column, CoNLL-U or feature file."""
-    _check_output(options.model, options.data, options.template)
-    crf = CRF(**{name: value for name, value in vars(options).items() if name in PARAMETERS})
+    _check_output(options.model, options.data, options.template, options.dev, options.allowed_pairs)
+    given = {name: value for name, value in vars(options).items() if name in PARAMETERS}
+    crf = _configured(CRF(**given), options)
+    if crf.patience and not options.dev:
+        raise ValueError("--patience needs --dev")
     if options.template:
         crf.template = Template.from_file(options.template, encoding=options.encoding)
-    _configured(crf, options).fit(inputs.labelled_corpus(options, None)).save(options.model)
+    start = load(options.warm_start) if options.warm_start else None
+    dev = inputs.labelled_corpus(options, start, options.dev) if options.dev else None
+    crf.fit(inputs.labelled_corpus(options, start), X_dev=dev, warm_start=start).save(options.model)
     if is_watched(crf.verbose):
         print(f"{options.model}: {summarise(crf)}", file=sys.stderr)
 
@@ -41,17 +46,7 @@ def tag(options: Namespace) -> None:
     """Add a column of predicted labels to a file, or fill in the CoNLL-U field."""
     if options.output:
         _check_output(options.output, options.model)
-    crf = _configured(load(options.model), options)
-
-    def predict(sequences: Sequences) -> Iterator[list[str]]:
-        return (list(map(str, labels)) for labels in crf.predict_stream(sequences))
-
-    text: Iterable[str]
-    if inputs.is_feature_file(options, crf):
-        text = ("\n".join(tags) + "\n\n" for tags in predict(inputs.labelled_corpus(options, crf)))
-    else:
-        reader = inputs.column_reader(options, crf, label=None)
-        text = annotate(reader, predict, inputs.conllu_target(options, crf))
+    text = tagged_text(_configured(load(options.model), options), options)
     with ExitStack() as stack:
         stream: IO[bytes] | gzip.GzipFile = sys.stdout.buffer
         if options.output:
@@ -66,8 +61,8 @@ def evaluate(options: Namespace) -> None:
     if options.model:
         crf = _configured(load(options.model), options)
         corpus = inputs.labelled_corpus(options, crf)
-        pairs: Iterable[tuple[list[str], list[str]]] = (
-            (list(map(str, gold)), list(map(str, predicted)))  # a file's labels are never int
+        pairs: Iterable[tuple[Sequence[PartialLabel], list[str]]] = (
+            (gold, list(map(str, predicted)))  # a file's labels are never int
             for gold, predicted in crf.gold_and_predicted(corpus)
         )
     else:
@@ -106,7 +101,12 @@ def _check_output(path: str, *sources: str | None) -> None:
 
 
 def _configured(crf: CRF, options: Namespace) -> CRF:
-    crf.n_jobs = options.jobs
-    if options.no_constraints:
-        crf.constraints = None
+    crf.n_jobs, name = options.jobs, label_finder(crf)
+    if options.allowed_pairs:
+        pairs = inputs.allowed_pairs(options)
+        crf.constraints = [(a and name(a), b and name(b)) for a, b in pairs]
+    elif options.scheme or options.no_constraints:
+        crf.constraints = options.scheme
+    if options.biases:
+        crf.label_bias = {name(label): score for label, score in options.biases}
     return crf

@@ -15,7 +15,7 @@ def summarise(crf: CRF) -> str:
     return (
         f"{len(crf.classes_):,} labels, {crf.n_weights_:,} weights, objective {crf.loss_:,.2f} "
         f"after {crf.n_iter_:,} iterations ({crf.stop_reason_})"
-    )
+    ) + _best_dev_score(crf)
 
 
 def describe(crf: CRF, top: int) -> str:
@@ -31,6 +31,8 @@ def describe(crf: CRF, top: int) -> str:
         weights[label].append((weight, attribute))
     for (previous, label), weight in crf.transition_features_.items():
         weights[label].append((weight, f"(after {previous})"))
+    for (attribute, previous, label), weight in crf.edge_features_.items():
+        weights[label].append((weight, f"{attribute} (after {previous})"))
     for label in crf.classes_:
         strongest = heapq.nlargest(top, weights[label])
         lines += ["", _visible(str(label)), *_indented([f"{w:+8.3f}  {a}" for w, a in strongest])]
@@ -44,7 +46,14 @@ def dump(crf: CRF) -> dict[str, Any]:
         "template": _template(crf),
         "transitions": [[*pair, weight] for pair, weight in crf.transition_features_.items()],
         "states": [[*pair, weight] for pair, weight in crf.state_features_.items()],
+        "edges": [[*triple, weight] for triple, weight in crf.edge_features_.items()],
     }
+
+
+def _best_dev_score(crf: CRF) -> str:
+    if crf.best_iteration_ is None:
+        return ""
+    return f", best dev F1 {max(crf.dev_scores_):.2%} at iteration {crf.best_iteration_:,}"
 
 
 def _template(crf: CRF) -> str | None:

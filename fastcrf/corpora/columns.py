@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from ..labels import Label
+from ..labels import PartialLabel
 from .corpus import Sentence
+from .markers import Markers
 
 Format = Literal["columns", "conllu"]
 Column = int | str
@@ -84,24 +85,35 @@ def column_index(column: Column, format: Format, width: int) -> int:
     return int(column) % width
 
 
+class Table(NamedTuple):
+    """What the sentences of one file share."""
+
+    name: str
+    markers: Markers = Markers()
+    split_lines: Sequence[str] = ()  # its first rows, if it is only a guess that spaces split them
+
+
 class TableSentence(Sentence):
     """A sentence that keeps its whole rows, so that a model can pick the columns it was trained on.
 
-    `lines` numbers the rows within the file called `origin`.
+    `lines` numbers the rows within their `table`.
     """
 
-    __slots__ = ("layout", "lines", "origin", "rows")
+    __slots__ = ("layout", "lines", "rows", "table")
 
     def __init__(
-        self, rows: list[tuple[Any, ...]], layout: ColumnLayout, origin: str, lines: Sequence[int]
+        self, rows: list[tuple[Any, ...]], layout: ColumnLayout, table: Table, lines: Sequence[int]
     ) -> None:
-        label = layout.label
-        labels: list[Label] | None = None if label is None else [row[label] for row in rows]
-        super().__init__(rows, labels)
+        super().__init__(rows)
         self.rows = rows
         self.layout = layout
-        self.origin = origin
+        self.table = table
         self.lines = lines
+        if layout.label is not None:
+            self.labels = self.labels_in(layout.label)
+
+    def labels_in(self, column: int) -> list[PartialLabel]:
+        return self.table.markers.read([row[column] for row in self.rows])
 
     @property
     def tokens(self) -> list[tuple[Any, ...]]:
@@ -114,7 +126,7 @@ class TableSentence(Sentence):
 
     @property
     def place(self) -> str:
-        return f"{self.origin}, line {self.lines[0]}" if self.lines else self.origin
+        return f"{self.table.name}, line {self.lines[0]}" if self.lines else self.table.name
 
 
 def sentences_from_rows(
@@ -141,4 +153,4 @@ def sentences_from_rows(
         if layout is None:
             yield Sentence([], None if label is None else [])
         else:
-            yield TableSentence(rows, layout, f"sequence {index}", ())
+            yield TableSentence(rows, layout, Table(f"sequence {index}"), ())

@@ -10,8 +10,9 @@ from typing import Literal
 
 from ..labels import Label
 from ._rows import parse_rows, split, trim
-from .columns import CONLLU_FIELDS, Column, ColumnLayout, Format, TableSentence
+from .columns import CONLLU_FIELDS, Column, ColumnLayout, Format, Table, TableSentence
 from .corpus import Corpus
+from .markers import Markers
 from .text import Source, TextFile, without_bom
 
 FIRST_ROWS = 50  # that are looked at to choose a separator
@@ -31,19 +32,22 @@ def read_conll(
     format: Format | Literal["auto"] = "auto",
     separator: str | None = None,
     encoding: str = "utf-8",
+    unknown: str | None = None,
+    alternatives: str | None = None,
 ) -> Corpus:
     """A corpus over a file with one token a line and a blank line after each sentence.
 
     `label` is a column index, a CoNLL-U field name, or None for a file without labels; "auto" is
     the last column, or UPOS. `columns` are the inputs: by default those left of the label, and
     for CoNLL-U only FORM. The first row tells the format and the separator unless they are given.
+    With `unknown="?"` and `alternatives="|"`, the label `?` is any, and `A|B` is one of the two.
     """
     if format not in ("auto", "columns", "conllu"):
         raise ValueError(f"format must be 'auto', 'columns' or 'conllu', not {format!r}")
     if separator not in (None, " ", "\t"):
         raise ValueError(f"separator must be a space or a tab, not {separator!r}")
     file = TextFile(path, encoding)
-    reader = ColumnReader(file, label, columns, format, separator)
+    reader = ColumnReader(file, label, columns, format, separator, Markers(unknown, alternatives))
     return Corpus(reader, rereadable=file.rereadable)
 
 
@@ -55,6 +59,7 @@ class ColumnReader:
     format: Format | Literal["auto"]
     # A function gets the first rows' lines, and may answer None to leave the choice to the first.
     separator: str | Callable[[list[str]], str | None] | None
+    markers: Markers
 
     def __str__(self) -> str:
         return self.file.name
@@ -69,12 +74,14 @@ class ColumnReader:
         if not first_rows:
             return
         number, line = first_rows[0]
-        separator = self.separator
-        if callable(separator):
-            separator = separator([line for _, line in first_rows])
+        first_lines = [line for _, line in first_rows]
+        separator = self.separator(first_lines) if callable(self.separator) else self.separator
         layout = self._layout(number, line, separator or ("\t" if "\t" in line else " "))
+        is_guess = self.separator is None and layout.separator == " " and layout.width > 1
+        is_guess = is_guess and not (layout.inputs_were_named or isinstance(self.label, int))
+        table = Table(self.file.name, self.markers, first_lines if is_guess else ())
         for rows, lines in parse_rows(blocks, self.file, layout, number):
-            yield TableSentence(rows, layout, self.file.name, lines)
+            yield TableSentence(rows, layout, table, lines)
 
     def _layout(self, number: int, line: str, separator: str) -> ColumnLayout:
         fields = split(line, separator)
@@ -103,7 +110,7 @@ class ColumnReader:
         return None
 
 
-def separator_of_words(labels: Set[Label], rows: list[str]) -> str | None:
+def separator_of_words(labels: Set[Label], rows: Sequence[str]) -> str | None:
     """A tab, if the spaces in these rows are inside words and not between columns."""
     table = [split(row, " ") for row in rows]
     if len({len(fields) for fields in table}) == 1:

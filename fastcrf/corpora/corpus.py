@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, overload
 
-from ..labels import Label
+from ..labels import PartialLabel
 
 Kind = Literal["columns", "attributes"]
 
@@ -24,7 +24,7 @@ class Sentence(Sequence[Any]):
     def __init__(
         self,
         tokens: Sequence[Any],
-        labels: list[Label] | None = None,
+        labels: list[PartialLabel] | None = None,
         kind: Kind = "columns",
         weight: float = 1.0,
     ) -> None:
@@ -78,7 +78,7 @@ class Corpus(Sequence[Sentence]):
         return Corpus(sentences_from_rows(sentences, label, columns))
 
     @property
-    def labels(self) -> list[list[Label]]:
+    def labels(self) -> list[list[PartialLabel]]:
         """The labels of each sentence: the `y` to this corpus's `X`."""
         return [gold_labels(sentence, index) for index, sentence in enumerate(self._held())]
 
@@ -135,7 +135,7 @@ class Corpus(Sequence[Sentence]):
         return self._head
 
 
-def gold_labels(sequence: object, index: int) -> list[Label]:
+def gold_labels(sequence: object, index: int) -> list[PartialLabel]:
     """The labels that a sequence carries itself."""
     if not isinstance(sequence, Sentence) or sequence.labels is None:
         raise ValueError(f"sequence {index} has no labels; pass y, or read a file that has them")

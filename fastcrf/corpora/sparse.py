@@ -6,39 +6,47 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..labels import Label
+from ..labels import PartialLabel
 from ._attribute_block import AttributeBlock
 from ._sparse import parse_blocks, tokens_of
 from .corpus import Corpus, Sentence
+from .markers import Markers
 from .text import Source, TextFile, without_bom
 
 
-def read_features(path: Source, *, encoding: str = "utf-8") -> Corpus:
+def read_features(
+    path: Source,
+    *,
+    encoding: str = "utf-8",
+    unknown: str | None = None,
+    alternatives: str | None = None,
+) -> Corpus:
     """A corpus over a file with a token a line: its label, then `name` or `name:value` fields.
 
     Tabs separate the fields and a blank line ends a sequence. Training and tagging read it
-    straight into arrays.
+    straight into arrays. `unknown` and `alternatives` mark partial labels, as for `read_conll`.
     """
     file = TextFile(path, encoding)
-    return Corpus(SparseReader(file), rereadable=file.rereadable)
+    return Corpus(SparseReader(file, Markers(unknown, alternatives)), rereadable=file.rereadable)
 
 
 class SparseBlock(NamedTuple):
     attributes: AttributeBlock
-    labels: list[list[Label]]
+    labels: list[list[PartialLabel]]
     weights: list[float]
 
 
 @dataclass(frozen=True)
 class SparseReader:
     file: TextFile
+    markers: Markers
 
     def __str__(self) -> str:
         return self.file.name
 
     def blocks(self) -> Iterator[SparseBlock]:
-        for block in parse_blocks(without_bom(self.file.blocks()), self.file):
-            yield SparseBlock(*block)
+        for attributes, labels, weights in parse_blocks(without_bom(self.file.blocks()), self.file):
+            yield SparseBlock(attributes, list(map(self.markers.read, labels)), weights)
 
     def __iter__(self) -> Iterator[Sentence]:
         for block in self.blocks():

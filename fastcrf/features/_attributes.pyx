@@ -1,19 +1,23 @@
-"""Dicts and lists of names to attributes, spelled as python-crfsuite spells them.
+"""Dicts, lists of names and matrices to attributes, spelled as python-crfsuite spells them.
 
     ["a", "b"]            a, b             {"k": 0.5}           k, with the value 0.5
     {"k": "v"}            k:v              {"k": ["a", "b"]}    k:a, k:b
-    {"k": {"j": "v"}}     k:j:v
+    {"k": {"j": "v"}}     k:j:v            {"k": vector}        k:0, k:1, ...
+
+A matrix's columns are 0, 1, and so on. Dense numbers go to a `Vectors`, and are not spelled out.
 """
 
 cimport cython
 from cpython.dict cimport PyDict_Next
 from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t
 
 from collections.abc import Iterable, Mapping, Set
 
 import numpy as np
 
 from .errors import located
+from .vectors import SparseRows, is_numeric
 
 from .._strings cimport Strings, StringTable
 from ..corpora._attribute_block cimport AttributeBlock, is_usable
@@ -30,6 +34,7 @@ cdef class _Writer:
     cdef AttributeBlock block
     cdef Strings names
     cdef bint keep_zeros
+    cdef object vectors
 
     cdef inline int write(self, name) except -1:
         if type(name) is str:
@@ -76,9 +81,12 @@ cdef class _Writer:
             if len(parents) == MAX_DEPTH:
                 raise ValueError(f"dicts are nested more than {MAX_DEPTH} deep")
             return self.add_dict(parents + (key,), dict(value))
+        if is_numeric(value, 1):
+            self.vectors.add(parents + (key,), self.block.n_tokens, value[None])
+            return 0
         if not hasattr(value, "__float__") or np.ndim(value) or np.iscomplexobj(value):
             raise TypeError(
-                "a value must be a str, a number, a list of str or a dict, "
+                "a value must be a str, a number, a list of str, a dict or a NumPy vector, "
                 f"not {type(value).__name__}"
             )
         return self.add_number(parents, key, float(value))
@@ -108,10 +116,39 @@ cdef class _Writer:
             self.add_dict((), token)
         elif type(token) is not list and isinstance(token, Mapping):
             self.add_dict((), dict(token))
+        elif type(token) is not list and is_numeric(token, 1):
+            self.vectors.add((), self.block.n_tokens, token[None])
         else:
             for name in token if type(token) is list else _names_in(token):
                 self.write(name)
                 self.block.end_attribute(1)
+        return self.block.end_token()
+
+    cdef int add_dense_rows(self, matrix) except -1:
+        self.vectors.add((), self.block.n_tokens, matrix)
+        for _ in range(len(matrix)):
+            self.block.end_token()
+        return 0
+
+    cdef int add_sparse_row(
+        self, const int64_t[::1] columns, const double[::1] values, int64_t first, int64_t last
+    ) except -1:
+        cdef char digits[20]
+        cdef int64_t entry, rest
+        cdef int start
+        if not 0 <= first <= last <= min(columns.shape[0], values.shape[0]):
+            raise ValueError("the sparse matrix is damaged")
+        for entry in range(first, last):
+            if not is_usable(values[entry]):
+                raise ValueError(f"{values[entry]} is not a finite number within ±1e15")
+            if values[entry] != 0:
+                rest, start = columns[entry], 20
+                while rest > 0 or start == 20:
+                    start -= 1
+                    digits[start] = <char>(48 + rest % 10)
+                    rest //= 10
+                self.names.write(digits + start, 20 - start)
+                self.block.end_attribute(<float>values[entry])
         return self.block.end_token()
 
 
@@ -130,24 +167,38 @@ cdef _names_in(token):
 
 
 def encode_attributes(
-    list sequences not None, Py_ssize_t first, StringTable table not None, bint grow
+    list sequences not None, Py_ssize_t first, StringTable table not None, bint grow, vectors
 ):
-    """The fields of a `Batch`. `first` is the index of the first sequence, for errors."""
+    """The sparse fields of a `Batch`. `first` is the index of the first sequence, for errors."""
     cdef _Writer writer = _Writer.__new__(_Writer)
     cdef AttributeBlock block = AttributeBlock.__new__(AttributeBlock)
     cdef Py_ssize_t index = 0, position = 0
+    cdef const int64_t[::1] row_starts, columns
+    cdef const double[::1] values
+    writer.vectors = vectors
     writer.block = block
     writer.names = block.names
     # A pair that is only seen with the value 0 still gets a weight, as in CRFsuite.
     writer.keep_zeros = grow
     try:
         for index in range(len(sequences)):
-            position = 0
-            for token in sequences[index]:
-                writer.add_token(token)
-                position += 1
-                if block.names.count >= PENDING_NAMES:
-                    block.number(table, grow)
+            sequence, position = sequences[index], 0
+            if type(sequence) is not list and is_numeric(sequence, 2):
+                writer.add_dense_rows(sequence)
+            elif type(sequence) is SparseRows:
+                vectors.check_size((), sequence.n_columns)
+                row_starts, columns, values = sequence.arrays
+                for position in range(row_starts.shape[0] - 1):
+                    writer.add_sparse_row(
+                        columns, values, row_starts[position], row_starts[position + 1]
+                    )
+                block.number(table, grow)
+            else:
+                for token in sequence:
+                    writer.add_token(token)
+                    position += 1
+                    if block.names.count >= PENDING_NAMES:
+                        block.number(table, grow)
             block.end_sequence()
     except (TypeError, ValueError) as error:
         raise located(f"sequence {first + index}, token {position}", error) from None

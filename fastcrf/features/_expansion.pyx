@@ -99,12 +99,12 @@ cdef class Expander:
         self.fields = fields
         self.columns = tuple(sorted({column for column, _ in fields}))
         self.reach = max([abs(offset) for _, macros in lines for offset, _ in macros], default=0)
-        self.outside = _pack([f"_B{k:+d}" for k in range(-self.reach, self.reach + 1) if k])
+        self.outside = Strings.of([f"_B{k:+d}" for k in range(-self.reach, self.reach + 1) if k])
         self.lines = []
         for texts, macros in lines:
             if not len(texts) - 1 == len(macros) <= MAX_MACROS:
                 raise ValueError("a line needs a text around each of its macros")
-            self.lines.append((_pack(texts), macros))
+            self.lines.append((Strings.of(texts), macros))
 
     def expand(
         self, list sequences not None, list inputs not None, Py_ssize_t first,
@@ -141,7 +141,7 @@ cdef class Expander:
         for column, transforms in self.fields:
             numbered = words[column]
             if transforms:
-                values = _pack(_transformed(texts, column, transforms, numbered.distinct))
+                values = Strings.of(_transformed(texts, column, transforms, numbered.distinct))
                 fields.append(self._pad(starts, numbered, _Numbered(values)))
             else:
                 fields.append(self._pad(starts, numbered, None))
@@ -290,14 +290,6 @@ cdef class _Speller:
         for token in range(n_tokens):
             key_of_token[token] = key_ids[key_of_token[token]]
         return 0
-
-
-cdef Strings _pack(texts):
-    cdef Strings strings = Strings.__new__(Strings)
-    for text in texts:
-        strings.write_str(text)
-        strings.finish()
-    return strings
 
 
 cdef list _transformed(dict done, column, tuple transforms, Strings words):

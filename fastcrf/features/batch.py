@@ -9,15 +9,22 @@ from numpy.typing import NDArray
 
 
 class Batch(NamedTuple):
-    """Sequences of tokens of attributes, as compressed sparse rows."""
+    """Sequences of tokens of attributes, as compressed sparse rows and a dense matrix."""
 
     starts: NDArray[np.int64]  # each sequence's first token, then the number of tokens
     token_starts: NDArray[np.int64]  # each token's first entry, then the number of entries
     attributes: NDArray[np.int32]  # by entry; -1 for an attribute that the model lacks
     values: NDArray[np.float32] | None  # by entry; None when all are 1
+    vectors: NDArray[np.float32] | None = None  # a row of further values for each token
+    columns: NDArray[np.int32] | None = None  # the attribute of each column of those
 
     @staticmethod
     def from_table(starts: NDArray[np.int64], ids: NDArray[np.int32]) -> Batch:
         """From a row of ids for each token."""
         n_tokens, width = ids.shape
         return Batch(starts, np.arange(n_tokens + 1, dtype=np.int64) * width, ids.ravel(), None)
+
+    def column_batch(self) -> Batch:
+        """One sequence, with a token for each of the columns."""
+        assert self.columns is not None
+        return Batch.from_table(np.array([0, len(self.columns)], np.int64), self.columns[:, None])

@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 from ..corpora._attribute_block import AttributeBlock
 from ..corpora.columns import TableSentence
 from ..corpora.corpus import Corpus, Sentence, gold_labels
 from ..corpora.sparse import SparseReader
-from ..labels import Label, as_list, is_ordered_items
+from ..labels import PartialLabel, as_list, is_ordered_items
+from .vectors import as_matrix, is_numeric
 
 Sequences = Iterable[Iterable[Any]]
-LabelSequences = Iterable[Iterable[Label]]
+LabelSequences = Iterable[Iterable[PartialLabel]]
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Block:
     first: int  # the index in X of the first sequence
     sequences: list[Sequence[Any]] | AttributeBlock
     lengths: list[int]
-    labels: list[list[Label]] | None = None
+    labels: list[list[PartialLabel]] | None = None
     weights: list[float] | None = None
 
     @property
@@ -49,6 +50,8 @@ def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
             f"X must be a corpus or a list of sequences, not a {type(X).__name__}; "
             "read_conll and read_features read files"
         )
+    if hasattr(X, "tocsr") or is_numeric(X, 2):
+        raise TypeError("X is one matrix; pass a list of them, or call predict_single")
     first, size = 0, 0
     sequences: list[Sequence[Any]] = []
     lengths: list[int] = []
@@ -65,31 +68,37 @@ def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
         yield Block(first, sequences, lengths)
 
 
-def read_labelled_blocks(X: Sequences, y: LabelSequences | None, n_tokens: int) -> Iterator[Block]:
+def read_labelled_blocks(
+    X: Sequences, y: LabelSequences | None, n_tokens: int, argument: str = "y"
+) -> Iterator[Block]:
     """Blocks with labels from `y`, or else from the sentences themselves, and with weights."""
     if y is not None and not isinstance(y, Iterable):
-        raise TypeError(f"y must be a list of label sequences, not a {type(y).__name__}")
+        raise TypeError(f"{argument} must be a list of label sequences, not a {type(y).__name__}")
     given = None if y is None else enumerate(y)
     n_sequences = 0
     for block in read_blocks(X, n_tokens):
         n_sequences += len(block.lengths)
         if given is not None:
-            block.labels = [as_list(row, "y", i) for i, row in islice(given, len(block.lengths))]
+            block.labels = [
+                as_list(row, argument, i) for i, row in islice(given, len(block.lengths))
+            ]
         if isinstance(block.sequences, list):
             block.weights = [getattr(sequence, "weight", 1.0) for sequence in block.sequences]
             if given is None:
                 block.labels = [
                     gold_labels(s, i) for i, s in enumerate(block.sequences, block.first)
                 ]
-        _check_lengths(block)
+        _check_lengths(block, argument)
         yield block
     if given is not None and next(given, None) is not None:
-        raise ValueError(f"X has {n_sequences} sequences, but y has more")
+        raise ValueError(f"X has {n_sequences} sequences, but {argument} has more")
 
 
 def _as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
     if isinstance(sequence, Sentence):
         return sequence
+    if (matrix := as_matrix(sequence)) is not None:
+        return cast("Sequence[Any]", matrix)
     if not is_ordered_items(sequence):
         raise TypeError(
             f"sequence {index} is a {type(sequence).__name__}, not a list of tokens; "
@@ -99,10 +108,12 @@ def _as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
     return list(sequence)
 
 
-def _check_lengths(block: Block) -> None:
+def _check_lengths(block: Block, argument: str) -> None:
     labels = block.labels or []
     if len(labels) < len(block.lengths):
-        raise ValueError(f"y has {block.first + len(labels)} sequences, but X has more")
+        raise ValueError(f"{argument} has {block.first + len(labels)} sequences, but X has more")
     for index, (length, row) in enumerate(zip(block.lengths, labels, strict=True), block.first):
         if length != len(row):
-            raise ValueError(f"sequence {index} has {length} tokens but {len(row)} labels")
+            raise ValueError(
+                f"sequence {index} has {length} tokens but {len(row)} labels in {argument}"
+            )

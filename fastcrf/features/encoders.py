@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -17,11 +17,14 @@ from ._attributes import encode_attributes
 from .batch import Batch
 from .blocks import Block
 from .template import Template
+from .vectors import Vectors, is_matrix
 
 
 @dataclass(frozen=True)
 class AttributeEncoder:
-    """Reads tokens that are dicts or lists of names, and feature files."""
+    """Reads tokens that are dicts or lists of names, matrices, and feature files."""
+
+    vector_sizes: dict[str, int] = field(default_factory=dict)  # by the prefix of their names
 
     def encode(self, block: Block, names: StringTable, *, grow: bool) -> Batch:
         if not isinstance(block.sequences, list):
@@ -32,7 +35,9 @@ class AttributeEncoder:
                     f"sequence {index} is a Sentence of columns, but this is an attribute model, "
                     "which reads dicts, lists of names or a feature file"
                 )
-        return Batch(*encode_attributes(block.sequences, block.first, names, grow))
+        vectors = Vectors(self.vector_sizes, grow)
+        batch = Batch(*encode_attributes(block.sequences, block.first, names, grow, vectors))
+        return vectors.joined_to(batch, names, block.first)
 
 
 @dataclass(frozen=True)
@@ -64,13 +69,31 @@ class TemplateEncoder:
                 rows[index], inputs[index] = sequence.rows, places
             elif isinstance(sequence, Sentence) and sequence.kind != "columns":
                 raise not_columns(block.first + index)
+            elif is_matrix(sequence):
+                raise not_columns(block.first + index, "a matrix")
         return rows, inputs
 
     def adapt(self, reader: ColumnReader, labels: Set[Label]) -> ColumnReader:
         """Words from a tab-separated file may hold spaces, even when alone on their lines."""
-        if reader.separator or self.layout.separator != "\t" or any(self.template.columns):
+        if reader.separator or not self._reads_spaced_words:
             return reader
         return replace(reader, separator=partial(separator_of_words, labels))
+
+    def rejoin_words(self, block: Block, labels: Set[Label]) -> None:
+        """What `adapt` does, for sentences that were split at spaces before they met the model."""
+        table, is_words = None, False
+        for index, sentence in enumerate(block.objects if self._reads_spaced_words else ()):
+            if not isinstance(sentence, TableSentence):
+                continue
+            if sentence.table is not table:
+                table = sentence.table
+                is_words = bool(table.split_lines and separator_of_words(labels, table.split_lines))
+            if is_words:
+                block.objects[index] = [" ".join(row) for row in sentence.rows]
+
+    @property
+    def _reads_spaced_words(self) -> bool:
+        return self.layout.separator == "\t" and not any(self.template.columns)
 
     def take_gold(self, block: Block) -> None:
         """Take tables' labels from the column that held them in training, unless one was named."""
@@ -83,13 +106,13 @@ class TemplateEncoder:
                 if column is not None and self._reads(sentence, column):
                     raise _lacks_a_column(sentence)
             if block.labels and column is not None and column != sentence.layout.label:
-                block.labels[index] = [row[column] for row in sentence.rows]
+                block.labels[index] = sentence.labels_in(column)
 
     def check_columns(self, block: Block, labels: Set[Label]) -> None:
         """Speak up if a first block has more columns than training had, or lacks an input."""
         first = next(filter(len, block.objects), None)
         if not isinstance(first, TableSentence):
-            if first and isinstance(first[0], tuple | list):
+            if isinstance(first, list | Sentence) and isinstance(first[0], tuple | list):
                 _warn_of_extra("the first token", len(first[0]), len(self.layout.inputs))
             return
         layout, last = first.layout, first.layout.width - 1
@@ -121,9 +144,9 @@ class TemplateEncoder:
 Encoder = AttributeEncoder | TemplateEncoder
 
 
-def not_columns(index: int) -> TypeError:
+def not_columns(index: int, found: str = "a Sentence of attributes") -> TypeError:
     return TypeError(
-        f"sequence {index} is a Sentence of attributes, but this is a template model, "
+        f"sequence {index} is {found}, but this is a template model, "
         "which reads words, rows of columns or a column file"
     )
 

@@ -13,6 +13,7 @@ from . import _transforms
 from ._expansion import MACRO_LIMIT, Expander
 
 MAX_OFFSET = 32
+EDGE_PREFIX = "B"  # of the lines, and so of the attributes, that weigh pairs of labels
 
 Transform = Callable[[list[str]], list[str]]
 
@@ -28,7 +29,7 @@ _AFFIXES = {"prefix": _transforms.prefix, "suffix": _transforms.suffix}
 
 
 class Line(NamedTuple):
-    """A `U` line: literal texts, with an (offset, field index) macro between each two."""
+    """A `U` or `B` line: literal texts, with an (offset, field index) macro between each two."""
 
     texts: list[str]
     macros: list[tuple[int, int]]
@@ -108,17 +109,15 @@ class _Parser:
             raise ValueError(f"{origin} has no U or B line")
 
     def _read_line(self, line: str) -> None:
-        if line.startswith("U"):
-            self.lines.append(self._unigram(line))
-        elif line.startswith("B"):
-            if "%" in line:
-                raise ValueError("macros in a B line are not supported; use a bare B")
+        if line.startswith("U") or (line.startswith(EDGE_PREFIX) and "%" in line):
+            self.lines.append(self._with_macros(line))
+        elif line.startswith(EDGE_PREFIX):
             self.has_transitions = True
         elif not line.startswith("#") and ("%x[" in line.lower() or line == "b"):
             # CRF++ skips any other line, but this one was surely meant to count.
             raise ValueError("a line starts with a capital U or B, or with # to be a comment")
 
-    def _unigram(self, line: str) -> Line:
+    def _with_macros(self, line: str) -> Line:
         texts, macros, end = [], [], 0
         for macro in _MACRO.finditer(line):
             texts.append(line[end : macro.start()])

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +19,10 @@ from ..features.blocks import Block, LabelSequences, Sequences, read_labelled_bl
 from ..features.builtin import builtin_lines, builtin_template
 from ..features.encoders import AttributeEncoder, Encoder, TemplateEncoder, not_columns
 from ..features.template import Template
-from ..labels import Label, LabelIds
+from ..features.vectors import is_matrix
+from ..labels import Label, LabelIds, Labelling, is_ordered_items
 from ..schemes import count_pairs
+from .survey import ColumnSurvey
 
 SHARD_TOKENS = 1 << 15
 MAX_LABELS = 10_000
@@ -30,7 +33,7 @@ class Shard(NamedTuple):
     """Ids and nothing else, so it serves any choice of weights."""
 
     batch: Batch
-    labels: NDArray[np.int32]  # by token
+    labelling: Labelling
     weights: NDArray[np.float32] | None  # by sequence; None when all are 1
 
 
@@ -45,39 +48,85 @@ class Dataset:
         """How often each label follows each other; the last index is the sequence's boundary."""
         counts = np.zeros((len(self.labels) + 1,) * 2, np.int64)
         for shard in self.shards:
-            counts += count_pairs(shard.labels, shard.batch.starts, len(self.labels))
+            counts += count_pairs(shard.labelling.ids, shard.batch.starts, len(self.labels))
         return counts
 
 
-def read_dataset(X: Sequences, y: LabelSequences | None, template: Template | None) -> Dataset:
-    blocks: Iterator[Block] = (
-        block for block in read_labelled_blocks(X, y, SHARD_TOKENS) if any(block.lengths)
-    )
-    first = next(blocks, None)
-    if first is None:
-        raise ValueError("there is nothing to train on: the input has no tokens")
-    encoder = _choose_encoder(first, template)
-    survey = _ColumnSurvey(encoder) if isinstance(encoder, TemplateEncoder) else None
-    names, label_ids, shards = StringTable(), LabelIds(), []
-    for block in chain([first], blocks):
-        labels, _ = label_ids.flatten(block.labels or [], "y", block.first)
-        if len(label_ids.labels) > MAX_LABELS:
-            raise ValueError(f"there are over {MAX_LABELS:,} labels; is the label column right?")
-        batch = encoder.encode(block, names, grow=True)
-        shards.append(Shard(batch, labels.astype(np.int32), _sequence_weights(block)))
-        if survey:
-            survey.add(block)
-
-    if len(label_ids.labels) == 1:
-        _warn(f"every token has the label {label_ids.labels[0]!r}; is the label column right?")
+def read_dataset(
+    X: Sequences,
+    y: LabelSequences | None,
+    template: Template | None,
+    sample_weight: Iterable[float] | None = None,
+) -> Dataset:
+    """Read the whole of a model's training data."""
+    encoder, blocks = with_encoder(X, y, template, sample_weight)
+    survey = ColumnSurvey(encoder) if isinstance(encoder, TemplateEncoder) else None
+    dataset = encode_dataset(survey.watch(blocks) if survey else blocks, encoder, [])
+    if len(dataset.labels) == 1:
+        _warn(f"every token has the label {dataset.labels[0]!r}; is the label column right?")
     elif survey and survey.repeats_label:
         _warn(
             f"input column {min(survey.repeats_label)} only repeats the label, so the model will "
             "learn to copy it; choose the inputs with `columns`"
         )
     if survey and template is None:
-        encoder, shards = _without_columns(survey.encoder, set(survey.constant), shards)
+        encoder, shards = _without_columns(survey.encoder, set(survey.constant), dataset.shards)
+        return replace(dataset, encoder=encoder, shards=shards)
+    return dataset
+
+
+def with_encoder(
+    X: Sequences,
+    y: LabelSequences | None,
+    template: Template | None,
+    sample_weight: Iterable[float] | None,
+) -> tuple[Encoder, Iterator[Block]]:
+    """The encoder that this input calls for, and its blocks."""
+    blocks = weighted(read_labelled_blocks(X, y, SHARD_TOKENS), sample_weight)
+    first = next(blocks)
+    return _choose_encoder(first, template), chain([first], blocks)
+
+
+def weighted(blocks: Iterable[Block], sample_weight: Iterable[float] | None) -> Iterator[Block]:
+    """The blocks that have tokens, with their weights times `sample_weight`. There must be one."""
+    if sample_weight is not None and not is_ordered_items(sample_weight):
+        raise TypeError("sample_weight must be a list with a number for each sequence")
+    factors = None if sample_weight is None else iter(sample_weight)
+    n_sequences, has_tokens = 0, False
+    for block in blocks:
+        n_sequences += len(block.lengths)
+        if factors is not None:
+            block.weights = _scaled(block, list(islice(factors, len(block.lengths))))
+        if any(block.lengths):
+            has_tokens = True
+            yield block
+    if factors is not None and list(islice(factors, 1)):
+        raise ValueError(f"X has {n_sequences} sequences, but sample_weight has more")
+    if not has_tokens:
+        raise ValueError("there is nothing to train on: the input has no tokens")
+
+
+def encode_dataset(blocks: Iterable[Block], encoder: Encoder, labels: Sequence[Label]) -> Dataset:
+    """New labels get their ids after `labels`."""
+    names, label_ids, shards = StringTable(), LabelIds(labels), []
+    for block in blocks:
+        labelling = label_ids.labelling(block.labels or [], "y", block.first)
+        if len(label_ids.labels) > MAX_LABELS:
+            raise ValueError(f"there are over {MAX_LABELS:,} labels; is the label column right?")
+        batch = encoder.encode(block, names, grow=True)
+        shards.append(Shard(batch, labelling, _sequence_weights(block)))
+    if not label_ids.labels:
+        raise ValueError("there is nothing to train on: every label is unknown")
     return Dataset(shards, label_ids.labels, names.strings, encoder)
+
+
+def _scaled(block: Block, factors: list[float]) -> list[float]:
+    if len(factors) < len(block.lengths):
+        raise ValueError(f"sample_weight has {block.first + len(factors)} numbers, but X has more")
+    for index, factor in enumerate(factors, block.first):
+        if not isinstance(factor, Real | np.bool_):
+            raise TypeError(f"sample_weight[{index}] is {factor!r}, not a number")
+    return [float(a) * b for a, b in zip(factors, block.weights or [], strict=True)]
 
 
 def _warn(message: str) -> None:
@@ -91,6 +140,10 @@ def _choose_encoder(block: Block, template: Template | None) -> Encoder:
             raise not_columns(block.first)
         return AttributeEncoder()
     first = next(filter(len, block.sequences))
+    if is_matrix(first):
+        if template is not None:
+            raise not_columns(block.first, "a matrix")
+        return AttributeEncoder()
     is_word = isinstance(first[0], str)
     if template is None and not is_word and getattr(first, "kind", "") != "columns":
         return AttributeEncoder()
@@ -106,7 +159,7 @@ def _choose_encoder(block: Block, template: Template | None) -> Encoder:
 
 
 def _sequence_weights(block: Block) -> NDArray[np.float32] | None:
-    weights = np.array(block.weights, np.float32)
+    weights = np.array(block.weights, np.float64)
     valid = (weights >= 0) & (weights <= MAX_SEQUENCE_WEIGHT)
     if not valid.all():
         index = int(valid.argmin())
@@ -114,35 +167,7 @@ def _sequence_weights(block: Block) -> NDArray[np.float32] | None:
             f"sequence {block.first + index} has the weight {weights[index]}, "
             f"which is not between 0 and {MAX_SEQUENCE_WEIGHT:,.0f}"
         )
-    return None if np.all(weights == 1) else weights
-
-
-class _ColumnSurvey:
-    """Which of a template's columns have so far been constant, or equal to the label."""
-
-    def __init__(self, encoder: TemplateEncoder) -> None:
-        self.encoder = encoder
-        self.constant: dict[int, str | None] = dict.fromkeys(encoder.template.columns)
-        self.repeats_label = set(encoder.template.columns)
-
-    def add(self, block: Block) -> None:
-        if not self.constant and not self.repeats_label:
-            return
-        sequences, inputs = self.encoder.rows_of(block)
-
-        def cells(column: int) -> Iterator[Any]:
-            for rows, places in zip(sequences, inputs, strict=True):
-                place = column if places is None else places[column]
-                yield from (row if isinstance(row, str) else row[place] for row in rows)
-
-        for column, value in list(self.constant.items()):
-            value = self.constant[column] = next(cells(column)) if value is None else value
-            if any(cell != value for cell in cells(column)):
-                del self.constant[column]
-        for column in list(self.repeats_label):
-            labels = chain.from_iterable(block.labels or [])
-            if any(cell != label for cell, label in zip(cells(column), labels, strict=True)):
-                self.repeats_label.remove(column)
+    return None if np.all(weights == 1) else weights.astype(np.float32)
 
 
 def _without_columns(

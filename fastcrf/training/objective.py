@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import BUNDLE_SIZE, Layout, Plan, zeros
+from .._core import BUNDLE_SIZE, Layout, Plan, differentiate, zeros
 from ..parallel import Span, Workers
 from ..support import Vector
 
-# Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST).
+# Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST + vector size).
 SCORING_COST = 64
 THREAD_WORK = 1 << 22  # less than this, about 0.2 ms, is not worth waking a thread for
 ROUND_TOKENS = 1 << 20  # the most that a thread sums in its table before that is drained
@@ -43,13 +43,13 @@ class Likelihood:
         """The loss. Its gradient and an estimate of its Hessian's diagonal are added in place."""
         layout, workers = self._layout, self._workers
 
-        def differentiate(share: tuple[int, list[Piece]]) -> float:
+        def sum_share(share: tuple[int, list[Piece]]) -> float:
             thread, pieces = share
             gradients = self._gradients[thread]
             curvatures = None if curvature is None else self._curvatures[thread]
             return sum(
-                plan.differentiate(first, last, self._table, gradients, curvatures, self._log_space)
-                for plan, first, last in pieces
+                differentiate(*piece, self._table, gradients, curvatures, self._log_space)
+                for piece in pieces
                 if not workers.stopping
             )
 
@@ -61,14 +61,14 @@ class Likelihood:
         workers.run(lambda span: layout.fill(self._table, weights, *span), self._spans)
         loss = 0.0
         for shares in self._rounds:
-            loss += sum(workers.run(differentiate, list(enumerate(shares))))
+            loss += sum(workers.run(sum_share, list(enumerate(shares))))
             workers.run(drain, self._spans)
         return loss
 
 
 def _share_out(plans: list[Plan], stride: int, max_threads: int) -> list[list[list[Piece]]]:
     """For each round, for each thread, its pieces: runs of bundles, with equal tokens in all."""
-    token_work = stride * (stride + SCORING_COST)
+    token_work = stride * (stride + SCORING_COST + max(plan.n_columns for plan in plans))
     starts = [plan.starts for plan in plans]
     n_tokens = sum(int(offsets[-1]) for offsets in starts)
     n_threads = max(1, min(max_threads, n_tokens * token_work // THREAD_WORK))

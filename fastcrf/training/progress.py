@@ -11,10 +11,10 @@ from contextlib import contextmanager
 @contextmanager
 def progress_bar(
     verbose: bool | None, unit: str, total: int | None
-) -> Iterator[Callable[[float], None]]:
-    """Yield a function to call with the objective after each step."""
+) -> Iterator[Callable[[float, float | None], None]]:
+    """Yield a function to call with the objective and any dev score after each step."""
     if not is_watched(verbose):
-        yield lambda objective: None
+        yield lambda objective, dev_score: None
         return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # without ipywidgets, a notebook gets a text bar
@@ -22,8 +22,9 @@ def progress_bar(
 
     with tqdm(desc="training", total=total, unit=f" {unit}") as bar:
 
-        def advance(objective: float) -> None:
-            bar.set_postfix_str(f"objective {objective:,.2f}", refresh=False)
+        def advance(objective: float, dev_score: float | None) -> None:
+            dev = "" if dev_score is None else f", dev F1 {dev_score:.2%}"
+            bar.set_postfix_str(f"objective {objective:,.2f}{dev}", refresh=False)
             bar.update()
 
         yield advance

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
 
+from ..constraints import Constraints, LabelBias, are_constraints, is_label_bias
 from ..features.template import Template
+from ..schemes import SCHEMES
 
 ALGORITHMS = ("lbfgs", "sgd")
 MAX_PENALTY = 1e15
@@ -28,15 +31,26 @@ class Settings:
     all_possible_states: bool
     all_possible_transitions: bool
     template: Template | None
-    constraints: str | None
+    constraints: Constraints
     log_space: bool
     random_state: int | None
+    edge_prefix: str | None = None
+    label_bias: LabelBias = None
+    patience: int | None = None
     n_jobs: int | None = None
     verbose: bool | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             check(name, value)
+
+    def with_features_of(self, trained: Settings) -> Settings:
+        """With the template and the edge prefix of a trained model, unless others are given."""
+        return replace(
+            self,
+            template=self.template or trained.template,
+            edge_prefix=self.edge_prefix or trained.edge_prefix,
+        )
 
 
 def check(name: str, value: object) -> None:
@@ -58,12 +72,13 @@ def _is_switch(value: object) -> bool:
 
 
 _AMOUNT = _is_amount, "a number from 0 to 1e15"
+_COUNT = partial(_is_integer_from, 1), "None or an integer from 1"
 _SWITCH = _is_switch, "True or False"
 _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
     "algorithm": (lambda value: value in ALGORITHMS, " or ".join(map(repr, ALGORITHMS))),
     "c1": _AMOUNT,
     "c2": _AMOUNT,
-    "max_iterations": (lambda value: _is_integer_from(1, value), "None or an integer from 1"),
+    "max_iterations": _COUNT,
     "tol": _AMOUNT,
     "min_freq": _AMOUNT,
     "all_possible_states": _SWITCH,
@@ -72,7 +87,16 @@ _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
         lambda value: value is None or isinstance(value, Template),
         "None, Template(text) or Template.from_file(path)",
     ),
-    "constraints": (lambda value: value in ("auto", None), "'auto' or None"),
+    "edge_prefix": (
+        lambda value: value is None or (isinstance(value, str) and value != ""),
+        "None or the start of the edge attributes' names",
+    ),
+    "constraints": (
+        are_constraints,
+        f"'auto', None, one of {', '.join(SCHEMES)}, or a list of (previous label, label) pairs",
+    ),
+    "label_bias": (is_label_bias, "None or a dict from labels to numbers within ±10,000"),
+    "patience": _COUNT,
     "log_space": _SWITCH,
     "n_jobs": (
         lambda value: _is_integer_from(-math.inf, value) and value != 0,

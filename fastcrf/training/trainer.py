@@ -1,115 +1,116 @@
-"""Training from end to end: read, choose the weights, optimise, and build the model."""
+"""Training from end to end: choose the weights, optimise, and build the model."""
 
 from __future__ import annotations
 
-import time
 import warnings
-from functools import partial
-from typing import Protocol
+from collections.abc import Sequence
 
 import numpy as np
 
-from .._core import Plan
-from ..features.encoders import TemplateEncoder
+from ..constraints import label_scores, pair_scores
+from ..keys import renumber
 from ..model import Model
 from ..parallel import Workers
 from ..schemes import detect_scheme
 from ..support import Vector
+from .control import Callback, Control
 from .dataset import Dataset
-from .fit import Fit, Iteration, Summary
+from .dev import DevScorer, DevSet
+from .fit import Fit, Summary
 from .lbfgs import Lbfgs
-from .objective import Likelihood
-from .online import Online
-from .progress import progress_bar
-from .selection import select_weights
+from .problem import TRUSTED_EPOCHS, Problem
+from .rotation import RotatedLbfgs, Rotation
 from .settings import Settings
 
-WINDOW = 10  # iterations over which `tol` is measured
 DEFAULT_EPOCHS = 30
 
 
-class Optimiser(Protocol):
-    value: float
-
-    def step(self) -> str | None:
-        """None after a step, or why there will be no more."""
-
-
-class Problem:
-    """A dataset, its weights and the plans that score it."""
-
-    def __init__(self, dataset: Dataset, settings: Settings, workers: Workers) -> None:
-        self.pair_counts = dataset.pair_counts()
-        transitions = (self.pair_counts[:-1, :-1] > 0) | bool(settings.all_possible_transitions)
-        if isinstance(dataset.encoder, TemplateEncoder):
-            transitions &= dataset.encoder.template.has_transitions
-        self.selection = select_weights(
-            dataset, transitions, all_pairs=settings.all_possible_states, min_freq=settings.min_freq
-        )
-        self.layout = self.selection.trained.layout(self.selection.frequencies)
-        self.plans = list(workers.stream(lambda shard: Plan(self.layout, *shard), dataset.shards))
-        self.likelihood = Likelihood(self.layout, self.plans, workers, settings.log_space)
-
-
-def train(dataset: Dataset, settings: Settings) -> Fit:
+def train(
+    dataset: Dataset,
+    settings: Settings,
+    start: Model | None = None,
+    dev: DevSet | None = None,
+    callbacks: Sequence[Callback] = (),
+) -> Fit:
+    """`start` gives the first weights, and changes neither the objective nor which there are."""
+    labels = dataset.labels
+    scheme = detect_scheme(labels, dataset.pair_counts())
+    rules = (
+        pair_scores(labels, scheme, settings.constraints),
+        label_scores(labels, settings.label_bias),
+    )
     with Workers(settings.n_jobs) as workers:
         problem = Problem(dataset, settings, workers)
+        may_rotate = settings.algorithm == "lbfgs" and not settings.c1
+        rotation = Rotation.find(dataset, problem.selection) if may_rotate else None
         dataset.shards.clear()  # the plans have all that is needed
-        weights, loss, stop_reason, history = _optimise(problem, settings, workers)
+        control = Control(
+            settings, DevScorer(dev, problem, rules, workers) if dev else None, callbacks
+        )
+        weights = None if start is None else _carried_weights(start, dataset, problem)
+        weights, loss, stop_reason = (
+            _run_lbfgs(problem, weights, rotation, control, workers)
+            if settings.algorithm == "lbfgs"
+            else _run_sgd(problem, weights, control)
+        )
     if stop_reason == "line search failed":
         warnings.warn(
             "the line search failed, so training stopped at the best weights so far; "
             "values or sequence weights of very different sizes are the usual cause",
             stacklevel=3,
         )
-    scheme = detect_scheme(dataset.labels, problem.pair_counts)
     selection = problem.selection
-    del problem  # its memory, before the model needs some
+    record = control.history, control.dev_scores, control.best_iteration
+    summary = Summary(loss, selection.n_weights, stop_reason, *record)
+    del problem, control  # their memory, before the model needs some
     attributes, support, weights = selection.expand(weights)
     names = dataset.attributes.take(attributes)
-    model = Model(dataset.labels, scheme, dataset.encoder, names, support, weights)
-    return Fit(model, Summary(loss, selection.n_weights, stop_reason, history), settings)
+    return Fit(Model(labels, scheme, dataset.encoder, names, support, weights), summary, settings)
 
 
-def _optimise(
-    problem: Problem, settings: Settings, workers: Workers
-) -> tuple[Vector, float, str, list[Iteration]]:
-    c1, c2, selection = float(settings.c1), float(settings.c2), problem.selection
-    new_online = partial(
-        Online, problem.layout, problem.plans, selection, c1, c2, settings.log_space
-    )
-    if settings.algorithm == "lbfgs":
-        start = _head_start(new_online(seed=0))
-        l2 = c2 / selection.copies
-        lbfgs = Lbfgs(problem.likelihood, start, c1, l2, selection.scales, workers)
-        stop_reason, history = _iterate(lbfgs, settings, settings.max_iterations, "iterations")
-        return lbfgs.weights, float(lbfgs.value), stop_reason, history
-    online = new_online(seed=settings.random_state)
-    epochs = settings.max_iterations or DEFAULT_EPOCHS
-    stop_reason, history = _iterate(online, settings, epochs, "epochs")
-    weights = online.weights
+def _carried_weights(model: Model, dataset: Dataset, problem: Problem) -> Vector:
+    if type(model.encoder) is not type(dataset.encoder):
+        raise TypeError("warm_start is an attribute model, but this input is words or columns")
+    old_ids = model.attributes.number(dataset.attributes, grow=False)
+    attribute_ids = np.full(len(model.attributes) + 1, -1)
+    attribute_ids[old_ids] = np.arange(len(old_ids))
+    ids = {label: index for index, label in enumerate(dataset.labels)}
+    label_ids = np.array([ids.get(label, -1) for label in model.labels])
+    keys, kept = renumber(model.support.keys(), attribute_ids[:-1], label_ids)
+    return problem.selection.condense(keys, model.weights[kept])
+
+
+def _run_lbfgs(
+    problem: Problem,
+    start: Vector | None,
+    rotation: Rotation | None,
+    control: Control,
+    workers: Workers,
+) -> tuple[Vector, float, str]:
+    settings, selection = problem.settings, problem.selection
+    start = _head_start(problem) if start is None else start
+    c1, l2 = float(settings.c1), float(settings.c2) / selection.copies
+    arguments = problem.likelihood, start, c1, l2, selection.scales, workers
+    lbfgs = RotatedLbfgs(rotation, *arguments) if rotation else Lbfgs(*arguments)
+    stop_reason = control.run(lbfgs, settings.max_iterations, "iterations")
+    if control.best_iteration and control.best_weights is not None:
+        return control.best_weights, control.history[control.best_iteration - 1].loss, stop_reason
+    return lbfgs.weights, float(lbfgs.value), stop_reason
+
+
+def _run_sgd(problem: Problem, start: Vector | None, control: Control) -> tuple[Vector, float, str]:
+    settings = problem.settings
+    online = problem.online(settings.random_state)
+    if start is not None:
+        online.resume(problem.settled_state(start), TRUSTED_EPOCHS)
+    stop_reason = control.run(online, settings.max_iterations or DEFAULT_EPOCHS, "epochs")
+    weights = online.weights if control.best_weights is None else control.best_weights
     loss = problem.likelihood(weights, np.zeros_like(weights)) + online.penalty(weights)
-    return weights, loss, stop_reason, history
+    return weights, loss, stop_reason
 
 
-def _head_start(online: Online) -> Vector:
+def _head_start(problem: Problem) -> Vector:
     """One online epoch costs about 3 evaluations, and saves L-BFGS 15 to 35."""
+    online = problem.online(seed=0)
     online.step()
     return online.weights
-
-
-def _iterate(
-    optimiser: Optimiser, settings: Settings, limit: int | None, unit: str
-) -> tuple[str, list[Iteration]]:
-    history: list[Iteration] = []
-    start = time.perf_counter()
-    with progress_bar(settings.verbose, unit, limit) as show:
-        while len(history) != limit:
-            if stop_reason := optimiser.step():
-                return stop_reason, history
-            loss = float(optimiser.value)
-            history.append(Iteration(loss, time.perf_counter() - start))
-            show(loss)
-            if len(history) > WINDOW and history[-1 - WINDOW].loss - loss < settings.tol * loss:
-                return "converged", history
-    return "max_iterations", history

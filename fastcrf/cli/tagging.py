@@ -1,0 +1,77 @@
+"""What `fastcrf tag` writes."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator, Set
+from itertools import tee
+from typing import Any
+
+from ..corpora.annotate import annotate
+from ..corpora.corpus import Sentence
+from ..estimator import CRF
+from ..features.blocks import LabelSequences, Sequences
+from ..labels import Label, PartialLabel
+from . import inputs
+
+
+def tagged_text(crf: CRF, options: Namespace) -> Iterable[str]:
+    def predict(sentences: Iterable[Sentence]) -> Iterator[list[str]]:
+        paths = crf.predictor_.decode(*_with_allowed(crf, options, sentences))
+        return (list(map(str, labels)) for labels in paths)
+
+    sentences: Iterable[Sentence]
+    wants_json = options.spans or options.marginals or {options.nbest, options.sample} != {None}
+    if inputs.is_feature_file(options, crf):
+        sentences = inputs.labelled_corpus(options, crf)
+        if not wants_json:
+            return ("\n".join(tags) + "\n\n" for tags in predict(sentences))
+    else:
+        label = inputs.forced_column(options, crf) if options.force else None
+        sentences = reader = inputs.column_reader(options, crf, label)
+        if not wants_json:
+            return annotate(reader, predict, inputs.conllu_target(options, crf))
+    answers = _answers(crf, options, *_with_allowed(crf, options, sentences))
+    return (json.dumps(answer) + "\n" for answer in answers)
+
+
+def label_finder(crf: CRF) -> Callable[[Label], Label]:
+    """From a label as a file or an option spells it, to the model's own, which may be an int."""
+    labels = {str(label): label for label in getattr(crf, "classes_", [])}
+    return lambda text: labels.get(str(text), text)
+
+
+def _with_allowed(
+    crf: CRF, options: Namespace, sentences: Iterable[Sentence]
+) -> tuple[Sequences, LabelSequences | None]:
+    if not options.force:
+        return sentences, None
+    find = label_finder(crf)
+
+    def allowed(label: PartialLabel) -> PartialLabel:
+        if isinstance(label, Set):
+            return set(map(find, label))
+        return None if label is None else find(label)
+
+    sentences, labelled = tee(sentences)
+    return sentences, (list(map(allowed, sentence.labels or [])) for sentence in labelled)
+
+
+def _answers(
+    crf: CRF, options: Namespace, X: Sequences, allowed: LabelSequences | None
+) -> Iterator[dict[str, Any]]:
+    predictor = crf.predictor_
+    if options.spans:
+        for spans in predictor.spans(X, allowed):
+            yield {"spans": [span._asdict() for span in spans]}
+    elif options.marginals:
+        labels = crf.classes_
+        for rows in predictor.marginals(X, allowed):
+            yield {"marginals": [dict(zip(labels, row, strict=True)) for row in rows.tolist()]}
+    elif options.nbest is not None:
+        for paths in predictor.best_paths(X, options.nbest, allowed):
+            yield {"nbest": [path._asdict() for path in paths]}
+    else:
+        for samples in predictor.samples(X, options.sample, options.random_state, allowed):
+            yield {"samples": samples}

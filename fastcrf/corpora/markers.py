@@ -1,0 +1,32 @@
+"""How a file writes a label that is not, or not wholly, known."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..labels import PartialLabel
+
+
+@dataclass(frozen=True)
+class Markers:
+    """None is safe for both, as any text can be a real label."""
+
+    unknown: str | None = None
+    alternatives: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, marker in vars(self).items():
+            if marker is not None and not (isinstance(marker, str) and marker):
+                raise ValueError(f"{name} must be None or a marker's text, not {marker!r}")
+
+    def read(self, texts: list[Any]) -> list[PartialLabel]:
+        if self.unknown is None and self.alternatives is None:
+            return texts
+        return list(map(self._label, texts))
+
+    def _label(self, text: str) -> PartialLabel:
+        if text == self.unknown:
+            return None
+        choices = text.split(self.alternatives) if self.alternatives else [text]
+        return frozenset(choices) if len(choices) > 1 and all(choices) else text

@@ -1,0 +1,49 @@
+"""One number for each weight, which sorts in the order of a weight vector.
+
+A weight belongs to an attribute, a previous label and a label. A transition has no attribute and
+a state weight no previous label; NONE stands for either. The two labels are its *outcome*.
+"""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import LABEL_BITS
+from .ragged import Integers
+
+Keys: TypeAlias = NDArray[np.int64]
+
+NONE = -1
+FIRST_PAIR = 1 << LABEL_BITS  # outcomes below this are plain labels
+OUTCOMES = 1 << 2 * LABEL_BITS  # keys for each attribute
+
+
+def pack(attributes: Integers | int, previous: Integers | int, labels: Integers | int) -> Keys:
+    rows = (np.asarray(attributes, np.int64) + 1) * FIRST_PAIR + previous + 1
+    return np.asarray(rows * FIRST_PAIR + labels, np.int64)
+
+
+def unpack(keys: Keys) -> tuple[Keys, Keys, Keys]:
+    return keys // OUTCOMES - 1, keys % OUTCOMES // FIRST_PAIR - 1, keys % FIRST_PAIR
+
+
+def renumber(
+    keys: Keys, attribute_ids: Integers, label_ids: Integers
+) -> tuple[Keys, NDArray[np.bool_]]:
+    """The keys under new ids, and which survive: a new id of -1 drops a key."""
+    old = unpack(keys)
+    tables = attribute_ids, label_ids, label_ids
+    new = [np.append(table, NONE)[ids] for table, ids in zip(tables, old, strict=True)]
+    kept = np.all([(a < 0) == (b < 0) for a, b in zip(old, new, strict=True)], axis=0)
+    return pack(*new)[kept], kept
+
+
+def find(sorted_keys: Keys, keys: Keys) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Where each key is or would go, and whether it is there."""
+    places = np.searchsorted(sorted_keys, keys)
+    found = places < len(sorted_keys)
+    found[found] = sorted_keys[places[found]] == keys[found]
+    return places, found

@@ -1,0 +1,198 @@
+"""Everything that a model can be asked about new input, as streams with a result a sequence."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from numbers import Integral
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import Plan, Posterior, spell
+from .constraints import Constraints, LabelBias, label_scores, pair_scores
+from .features.batch import Batch
+from .features.blocks import Block, LabelSequences, Sequences
+from .labels import Label, LabelIds, Labelling, PartialLabel
+from .model import Model
+from .parallel import Workers
+from .ragged import offsets, row_of
+from .schemes import find_chunks
+
+Result = TypeVar("Result")
+Floats = NDArray[np.float32]
+
+
+class Span(NamedTuple):
+    """Tokens `start` to `end`, without `end`, and the probability that they are just this span."""
+
+    start: int
+    end: int
+    type: Label
+    probability: float
+
+
+class Path(NamedTuple):
+    labels: list[Label]
+    probability: float
+
+
+class Predictor:
+    """A model under constraints and a label bias. `allowed` limits each token's labels too."""
+
+    def __init__(
+        self,
+        model: Model,
+        constraints: Constraints,
+        label_bias: LabelBias,
+        log_space: bool,
+        n_jobs: int | None,
+    ) -> None:
+        self.model = model
+        self._log_space = log_space
+        self._n_jobs = n_jobs
+        pairs = pair_scores(model.labels, model.scheme, constraints)
+        biases = label_scores(model.labels, label_bias)
+        self._chain = None
+        if pairs.any() or biases.any():
+            self._chain = model.layout.constrained_chain(model.table, pairs, biases)
+
+    def decode(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Label]]:
+        return self._ask(self._best_labels, X, allowed)
+
+    def decode_with_gold(
+        self, X: Sequences, y: LabelSequences | None
+    ) -> Iterator[tuple[list[PartialLabel], list[Label]]]:
+        def work(block: Block) -> list[tuple[list[PartialLabel], list[Label]]]:
+            predicted = self._best_labels(*self._posterior(block, clamped=False))
+            return list(zip(block.labels or [], predicted, strict=True))
+
+        return self._run(work, self.model.reader.labelled_blocks(X, y))
+
+    def marginals(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[Floats]:
+        def question(posterior: Posterior, batch: Batch) -> list[Floats]:
+            flat = posterior.marginals()
+            return [flat[start:stop] for start, stop in pairwise(batch.starts.tolist())]
+
+        return self._ask(question, X, allowed)
+
+    def pair_marginals(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[Floats]:
+        def question(posterior: Posterior, batch: Batch) -> list[Floats]:
+            flat = posterior.pair_marginals()
+            return [flat[start:stop][:-1] for start, stop in pairwise(batch.starts.tolist())]
+
+        return self._ask(question, X, allowed)
+
+    def best_paths(
+        self, X: Sequences, n: int, allowed: LabelSequences | None
+    ) -> Iterator[list[Path]]:
+        _check_count(n)
+
+        def question(posterior: Posterior, batch: Batch) -> list[list[Path]]:
+            ids, owners, log_probabilities = posterior.best_paths(min(n, sys.maxsize))
+            lengths = np.diff(batch.starts)
+            paths = spell(ids, offsets(lengths[owners]), self.model.labels)
+            # Rounding may have put one a hair above the one that is ranked before it.
+            probabilities = np.exp(np.minimum(log_probabilities, 0)).tolist()
+            ranked: list[list[Path]] = [[] if length else [Path([], 1.0)] for length in lengths]
+            for owner, path, probability in zip(owners.tolist(), paths, probabilities, strict=True):
+                ceiling = ranked[owner][-1].probability if ranked[owner] else 1.0
+                ranked[owner].append(Path(path, min(probability, ceiling)))
+            return ranked
+
+        return self._ask(question, X, allowed)
+
+    def samples(
+        self, X: Sequences, n: int, random_state: int | None, allowed: LabelSequences | None
+    ) -> Iterator[list[list[Label]]]:
+        _check_count(n)
+        seed = int(np.random.SeedSequence(random_state).generate_state(1, np.uint64)[0])
+
+        def question(posterior: Posterior, batch: Batch) -> list[list[list[Label]]]:
+            rounds = (
+                spell(ids, batch.starts, self.model.labels) for ids in posterior.samples(n, seed)
+            )
+            return list(map(list, zip(*rounds, strict=True)))
+
+        return self._ask(question, X, allowed)
+
+    def spans(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Span]]:
+        tags = self.model.tags
+        joined = tags.joined_pairs().view(np.uint8)
+
+        def question(posterior: Posterior, batch: Batch) -> list[list[Span]]:
+            starts, ends, types = find_chunks(tags, posterior.decode(), batch.starts)
+            origins = batch.starts[row_of(batch.starts, starts)]
+            table = np.stack([starts - origins, ends - origins, types], axis=1).astype(np.int64)
+            firsts = np.searchsorted(starts, batch.starts).astype(np.int64)
+            probabilities = posterior.span_probabilities(firsts, table, tags.types, joined)
+            names = map(tags.type_names.__getitem__, types.tolist())
+            flat = list(map(Span, *table.T[:2].tolist(), names, probabilities.tolist()))
+            return [flat[first:last] for first, last in pairwise(firsts.tolist())]
+
+        return self._ask(question, X, allowed)
+
+    def log_likelihoods(self, X: Sequences, y: LabelSequences | None) -> Iterator[float]:
+        """log p(y | x) under the model alone; -inf where y has a label that the model lacks."""
+        model = self.model
+
+        def work(block: Block) -> list[float]:
+            labelling = LabelIds(model.labels).labelling(block.labels or [], "y", block.first)
+            labelling, impossible = labelling.below(len(model.labels))
+            batch = model.reader.encode(block)
+            arguments = Plan(model.layout, batch, labelling), model.table, None, self._log_space
+            values = -Posterior(*arguments).log_partitions(less_gold=not labelling.is_partial)
+            if labelling.is_partial:
+                values += Posterior(*arguments, clamped=True).log_partitions()
+            values[row_of(batch.starts, np.flatnonzero(impossible))] = -np.inf
+            return list(np.minimum(values, 0) + 0)  # without -0.0
+
+        return self._run(work, model.reader.labelled_blocks(X, y))
+
+    def _best_labels(self, posterior: Posterior, batch: Batch) -> list[list[Label]]:
+        return spell(posterior.decode(), batch.starts, self.model.labels)
+
+    def _ask(
+        self,
+        question: Callable[[Posterior, Batch], list[Result]],
+        X: Sequences,
+        allowed: LabelSequences | None,
+    ) -> Iterator[Result]:
+        reader, clamped = self.model.reader, allowed is not None
+        blocks = reader.labelled_blocks(X, allowed, "allowed") if clamped else reader.blocks(X)
+        return self._run(lambda block: question(*self._posterior(block, clamped=clamped)), blocks)
+
+    def _run(
+        self, work: Callable[[Block], list[Result]], blocks: Iterator[Block]
+    ) -> Iterator[Result]:
+        with Workers(self._n_jobs) as workers:
+            for results in workers.stream(work, blocks):
+                yield from results
+
+    def _posterior(self, block: Block, *, clamped: bool) -> tuple[Posterior, Batch]:
+        model = self.model
+        batch = model.reader.encode(block)
+        plan = Plan(model.layout, batch, self._allowed(block, batch) if clamped else None)
+        posterior = Posterior(plan, model.table, self._chain, self._log_space, clamped, block.first)
+        return posterior, batch
+
+    def _allowed(self, block: Block, batch: Batch) -> Labelling:
+        ids, n_labels = LabelIds(self.model.labels), len(self.model.labels)
+        labelling = ids.labelling(block.labels or [], "allowed", block.first)
+        if len(ids.labels) > n_labels:
+            tokens, labels = labelling.spread(labelling.ids)
+            token = int(tokens[labels == n_labels].min())
+            sequence = row_of(batch.starts, token)
+            raise ValueError(
+                f"sequence {block.first + sequence}, token {token - batch.starts[sequence]}: "
+                f"the allowed label {ids.labels[n_labels]!r} is one that the model lacks; "
+                "a free token has None, or in a file the marker that `unknown` (--unknown) names"
+            )
+        return labelling
+
+
+def _check_count(n: object) -> None:
+    if not isinstance(n, Integral) or int(n) < 1:
+        raise ValueError(f"n must be an integer from 1, not {n!r}")

@@ -1,0 +1,70 @@
+"""Held-out data, scored with the weights that training has reached."""
+
+from __future__ import annotations
+
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import Plan, Posterior, spell
+from .._strings import StringTable
+from ..evaluation import Report, evaluate
+from ..features.batch import Batch
+from ..features.blocks import LabelSequences, Sequences
+from ..features.errors import located
+from ..features.reader import Reader
+from ..labels import Label, LabelIds, PartialLabel
+from ..parallel import Workers
+from ..support import Vector
+from .dataset import Dataset
+from .problem import Problem
+
+Doubles = NDArray[np.float64]
+
+
+class DevSet:
+    """Read and encoded once."""
+
+    def __init__(self, X: Sequences, y: LabelSequences | None, dataset: Dataset) -> None:
+        reader = Reader(dataset.encoder, dataset.labels, StringTable(dataset.attributes))
+        self.labels = tuple(dataset.labels)
+        self.gold: list[list[PartialLabel]] = []
+        self.batches: list[tuple[int, Batch]] = []  # each with the index of its first sequence
+        try:
+            for block in reader.labelled_blocks(X, y, "y_dev"):
+                self.gold += block.labels or []
+                self.batches.append((block.first, reader.encode(block)))
+            if not len(LabelIds().flatten(self.gold, "y_dev")[0]):
+                raise ValueError("it has no tokens")
+        except (TypeError, ValueError) as error:
+            raise located("the dev set", error) from None
+
+
+class DevScorer:
+    """Gives the report that the model with these weights would give."""
+
+    def __init__(
+        self, dev: DevSet, problem: Problem, rules: tuple[Doubles, Doubles], workers: Workers
+    ) -> None:
+        self._labels, self._gold = dev.labels, dev.gold
+        self._layout = problem.layout
+        self._log_space = problem.settings.log_space
+        self._rules = rules
+        self._workers = workers
+        self._table = problem.layout.new_table()
+        self._parts = [
+            (first, batch.starts, Plan(problem.layout, problem.selection.condense_batch(batch)))
+            for first, batch in dev.batches
+        ]
+
+    def __call__(self, weights: Vector) -> Report:
+        self._layout.fill(self._table, weights, 0, len(weights))
+        constrained = self._layout.constrained_chain(self._table, *self._rules)
+
+        def decode(part: tuple[int, NDArray[np.int64], Plan]) -> list[list[Label]]:
+            first, starts, plan = part
+            posterior = Posterior(plan, self._table, constrained, self._log_space, first=first)
+            return spell(posterior.decode(), starts, self._labels)
+
+        return evaluate(self._gold, chain.from_iterable(self._workers.stream(decode, self._parts)))

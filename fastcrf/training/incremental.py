@@ -1,0 +1,167 @@
+"""`partial_fit`: online learning from one batch of data after another.
+
+A batch is a small problem of its own, over the weights that it touches. Between batches the
+learner's state rests in a `Ledger`, and a model is built from that only when one is asked for.
+"""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._strings import StringTable
+from ..features.blocks import LabelSequences, Sequences
+from ..features.encoders import AttributeEncoder, Encoder
+from ..features.reader import Reader
+from ..keys import NONE, OUTCOMES, Keys, find, pack, unpack
+from ..labels import Label
+from ..model import Model
+from ..parallel import Workers
+from ..ragged import Integers, runs
+from ..schemes import allowed_pairs, detect_scheme
+from ..support import Support
+from .dataset import Dataset, encode_dataset, weighted, with_encoder
+from .fit import Fit, Iteration, Summary
+from .online import State
+from .problem import Problem
+from .settings import Settings
+
+SCHEME_EVIDENCE = 1000  # a model keeps no label counts, so each pair of its scheme counts as this
+TRANSITION_RANK = 100  # a transition is about as common as the attribute of this rank
+
+
+class Ledger(NamedTuple):
+    labels: list[Label]
+    encoder: Encoder
+    names: StringTable  # shared with later ledgers, which only add to it
+    keys: Keys
+    states: NDArray[np.float32]  # a `State` for each key
+    pair_counts: NDArray[np.int64]
+
+    @staticmethod
+    def empty(encoder: Encoder) -> Ledger:
+        keys, states = np.zeros(0, np.int64), np.zeros((0, 3), np.float32)
+        return Ledger([], encoder, StringTable(), keys, states, np.zeros((1, 1), np.int64))
+
+    @staticmethod
+    def of(fit: Fit) -> Ledger:
+        model = fit.model
+        states = np.zeros((len(model.weights), 3), np.float32)
+        states[:, 0], states[:, 1] = model.weights, _guess_roots(fit)
+        counts = np.zeros((len(model.labels) + 1,) * 2, np.int64)
+        if model.scheme:
+            counts += SCHEME_EVIDENCE * allowed_pairs(model.labels, model.scheme)
+        names, keys = StringTable(model.attributes.strings), model.support.keys()
+        return Ledger(list(model.labels), model.encoder, names, keys, states, counts)
+
+    def model(self) -> Model:
+        support = Support.from_keys(self.keys, len(self.names), len(self.labels))
+        support, weights = support.without_zeros(self.states[:, 0])
+        attributes = np.flatnonzero(support.sizes).astype(np.int64)
+        scheme = detect_scheme(self.labels, self.pair_counts)
+        names = self.names.strings.take(attributes)
+        return Model(self.labels, scheme, self.encoder, names, *support.take(attributes, weights))
+
+
+class IncrementalFit(Fit):
+    """It pickles with its ledger, so learning can go on from there exactly."""
+
+    def __init__(self, ledger: Ledger, summary: Summary, settings: Settings) -> None:
+        self.ledger = ledger
+        self.summary = summary
+        self.settings = settings
+
+    @cached_property
+    def model(self) -> Model:  # type: ignore[override]
+        return self.ledger.model()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return IncrementalFit, (self.ledger, self.summary, self.settings)
+
+
+def learn_more(
+    fit: Fit | None,
+    X: Sequences,
+    y: LabelSequences | None,
+    sample_weight: Iterable[float] | None,
+    settings: Settings,
+) -> IncrementalFit:
+    """One pass over more data. `fit` stays as it is, whether or not that succeeds."""
+    start = time.perf_counter()
+    if fit is None:
+        encoder, blocks = with_encoder(X, y, settings.template, sample_weight)
+        ledger = Ledger.empty(encoder)
+    else:
+        if settings.template not in (None, fit.settings.template):
+            raise ValueError("partial_fit cannot change the template of a trained model")
+        settings = settings.with_features_of(fit.settings)
+        ledger = fit.ledger if isinstance(fit, IncrementalFit) else Ledger.of(fit)
+        encoder = ledger.encoder
+        if isinstance(encoder, AttributeEncoder):
+            encoder = copy.deepcopy(encoder)  # it learns the sizes of new vectors
+        reader = Reader(encoder, ledger.labels, ledger.names)
+        blocks = weighted(reader.labelled_blocks(X, y), sample_weight)
+    history = fit.summary.history if isinstance(fit, IncrementalFit) else []
+    seed = None if settings.random_state is None else settings.random_state + len(history)
+    ledger, loss = _learn(ledger, encode_dataset(blocks, encoder, ledger.labels), settings, seed)
+    seconds = time.perf_counter() - start + (history[-1].seconds if history else 0)
+    history = [*history, Iteration(loss, seconds)]
+    return IncrementalFit(
+        ledger, Summary(loss, len(ledger.keys), "max_iterations", history), settings
+    )
+
+
+def _learn(
+    ledger: Ledger, dataset: Dataset, settings: Settings, seed: int | None
+) -> tuple[Ledger, float]:
+    ids = ledger.names.number(dataset.attributes, grow=True)
+    with Workers(settings.n_jobs) as workers:
+        problem = Problem(dataset, settings, workers, _known_keys(ledger.keys, ids))
+    attributes, previous, labels = unpack(problem.selection.trained.keys())
+    keys = pack(np.append(ids, NONE)[attributes], previous, labels)
+    places, found = find(ledger.keys, keys)
+    rows = np.zeros((3, len(keys)), np.float32)
+    rows[:, found] = ledger.states[places[found]].T
+    online = problem.online(seed)
+    # Each batch is new data, so together they are one epoch, and share one penalty.
+    online.resume(State(*rows), n_epochs=1)
+    online.sweep()
+
+    learned, states = np.stack(online.state, axis=1), ledger.states.copy()
+    states[places[found]] = learned[found]
+    new = np.flatnonzero(~found)
+    new = new[np.argsort(keys[new])]
+    counts = dataset.pair_counts()
+    old_labels = [*range(len(ledger.labels)), -1]
+    counts[np.ix_(old_labels, old_labels)] += ledger.pair_counts
+    keys = np.insert(ledger.keys, places[new], keys[new])
+    states = np.insert(states, places[new], learned[new], axis=0)
+    return Ledger(dataset.labels, dataset.encoder, ledger.names, keys, states, counts), online.value
+
+
+def _guess_roots(fit: Fit) -> NDArray[np.float64]:
+    """How firmly to hold each weight of a trained model: by the curvature that its data gave it.
+
+    That is about a tenth of the attribute's count, which falls with its rank by Zipf's law. Without
+    this, 5% more data cost a CoNLL-2000 chunker over a point of F1.
+    """
+    support = fit.model.support
+    top = max(len(support.sizes) / 10, fit.summary.loss)  # the loss tells of dense data's size
+    by_attribute = top / np.arange(1, len(support.sizes) + 1)
+    transitions = np.full(support.n_transitions, top / TRANSITION_RANK)
+    return 1 + np.concatenate([transitions, by_attribute.repeat(support.sizes)])
+
+
+def _known_keys(keys: Keys, ids: Integers) -> Keys:
+    """The transitions' keys and those of these attributes, with their places in `ids` for ids."""
+    lowest = pack(np.insert(ids, 0, NONE), NONE, 0)
+    firsts = np.searchsorted(keys, lowest)
+    sizes = np.searchsorted(keys, lowest + OUTCOMES) - firsts
+    _, previous, labels = unpack(keys[runs(firsts, sizes)])
+    return pack(np.arange(NONE, len(ids)).repeat(sizes), previous, labels)

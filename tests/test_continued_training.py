@@ -1,0 +1,117 @@
+"""Warm starts and `partial_fit`."""
+
+import copy
+import io
+import pickle
+
+import numpy as np
+import pytest
+
+import fastcrf
+from fastcrf import CRF, Template, read_conll
+
+from . import enumeration as brute
+
+
+@pytest.fixture(scope="module")
+def corpus(demo_dir):
+    return list(read_conll(demo_dir / "train.conll")), read_conll(demo_dir / "test.conll")
+
+
+def rich_data(seed, labels, n=40):
+    rng = np.random.default_rng(seed)
+    X = [brute.random_tokens(rng, 4, edges=True, vectors=True) for _ in range(n)]
+    return X, [[labels[int(abs(t["v"][0]) * 3) % len(labels)] for t in tokens] for tokens in X]
+
+
+@pytest.mark.parametrize("params", [{}, {"c1": 0.1, "c2": 0.1}])
+def test_a_warm_start_reaches_the_cold_optimum_sooner(params, corpus):
+    train, _ = corpus
+    cold = CRF(**params).fit(train)
+    warm = CRF(**params).fit(train, warm_start=CRF(**params).fit(train[: len(train) * 20 // 21]))
+    assert (warm.n_weights_, warm.classes_) == (cold.n_weights_, cold.classes_)
+    assert warm.loss_ == pytest.approx(cold.loss_, rel=2e-4)
+    far = [sum(loss > 1.01 * cold.loss_ for loss, _ in crf.history_) for crf in (warm, cold)]
+    assert far[0] < far[1]
+
+
+@pytest.mark.parametrize("algorithm", ["lbfgs", "sgd"])
+def test_every_kind_of_weight_carries_over_under_new_numbers(algorithm):
+    X, y = rich_data(0, "ABC")
+    old = CRF(edge_prefix="edge:", tol=1e-7).fit(X, y)
+    again = CRF(algorithm, max_iterations=1).fit(X[::-1], y[::-1], warm_start=old)
+    assert again.loss_ == pytest.approx(old.loss_, rel=1e-5 if algorithm == "lbfgs" else 0.02)
+
+
+def test_labels_and_attributes_may_come_and_go():
+    old = CRF(edge_prefix="edge:").fit(*rich_data(0, "ABC", 10))
+    X, y = rich_data(1, "DCA")
+    cold = CRF(edge_prefix="edge:").fit(X, y)
+    assert old.fit(X, y, warm_start=old).loss_ == pytest.approx(cold.loss_, rel=1e-4)
+    assert sorted(old.classes_) == ["A", "C", "D"]
+
+
+def test_a_warm_start_keeps_the_template_and_the_kind():
+    template, X, y = Template("U%x[0,1]\nB"), [[["a", "N"], ["b", "V"]]], [["X", "Y"]]
+    old = CRF(template=template).fit(X, y)
+    CRF().fit(X, y, warm_start=old).save(stream := io.BytesIO())
+    assert fastcrf.load(stream.getvalue()).template == template
+    with pytest.raises(TypeError, match="attribute model"):
+        CRF().fit([["a", "b"]], y, warm_start=CRF().fit(X, y))
+    with pytest.raises(TypeError, match="trained CRF"):
+        CRF().fit(X, y, warm_start=True)
+    with pytest.raises(fastcrf.NotFittedError):
+        CRF().fit(X, y, warm_start=CRF())
+
+
+def test_batches_learn_as_one_epoch_does(corpus):
+    train, test = corpus
+    crf = CRF()
+    for start in range(0, len(train), 10):
+        crf.partial_fit(train[start : start + 10])
+    whole = CRF("sgd", max_iterations=1).fit(train)
+    assert (crf.n_weights_, crf.scheme_) == (whole.n_weights_, "IOB2")
+    assert crf.score(test) == pytest.approx(whole.score(test), abs=0.02)
+    assert crf.n_iter_ == -(-len(train) // 10)
+
+
+@pytest.mark.parametrize("params", [{}, {"c1": 0.3}])
+def test_no_state_is_lost_between_calls(params, monkeypatch):
+    class InOrder:
+        permutation = staticmethod(np.arange)
+
+    X, y = rich_data(0, "ABC", 24)
+    for tokens in X:  # so that no batch has a scale of its own
+        for token in tokens:
+            token.update({key: np.clip(value, -1, 1) for key, value in token.items()})
+    params = params | {"edge_prefix": "edge:", "all_possible_states": True}
+    monkeypatch.setattr(np.random, "default_rng", lambda seed: InOrder)
+    whole, pieces = CRF(**params).partial_fit(X, y), CRF(**params)
+    for start in range(0, 24, 4):
+        pieces = pickle.loads(pickle.dumps(pieces.partial_fit(X[start:][:4], y[start:][:4])))
+    assert brute.weights_of(pieces) == pytest.approx(brute.weights_of(whole), abs=1e-5)
+
+
+def test_a_trained_model_learns_more_and_forgets_nothing(demo_crf, corpus):
+    _, test = corpus
+    demo_crf.save(stream := io.BytesIO())
+    crf = fastcrf.load(stream.getvalue())
+    X, y = [["She", "plays", "the", "zither"]], [["O", "O", "O", "B-THING"]]
+    crf.partial_fit(X * 40, y * 40)
+    assert crf.predict(X) == y
+    assert (crf.classes_, crf.scheme_) == ([*demo_crf.classes_, "B-THING"], "IOB2")
+    assert crf.state_features_.keys() > demo_crf.state_features_.keys()
+    assert crf.score(test) > demo_crf.score(test) - 0.02
+    crf.save(stream := io.BytesIO())
+    assert fastcrf.load(stream.getvalue()).state_features_ == crf.state_features_
+
+
+def test_a_failed_batch_or_a_copy_changes_nothing():
+    X, y = [[{"a": 1}, {"b": 1}]], [["X", "Y"]]
+    crf, untouched = (CRF().partial_fit(X, y) for _ in range(2))
+    with pytest.raises(ValueError):
+        crf.partial_fit([[{"v": np.ones(2)}, {"c": np.nan}]], [["Z", "X"]])
+    copy.copy(crf).partial_fit([[{"d": 1}]], [["W"]])
+    for each in (crf, untouched):
+        each.partial_fit([[{"v": np.ones(3)}, {"a": 1}]], [["Y", None]])
+    assert brute.weights_of(crf) == brute.weights_of(untouched)
