@@ -24,7 +24,7 @@ UNFINISHED_CHUNK = -1000.0
 def are_constraints(value: object) -> bool:
     if value is None or isinstance(value, str):
         return value in (None, "auto", *SCHEMES)
-    return isinstance(value, Collection) and all(map(_is_pair, value))
+    return isinstance(value, Collection) and len(value) > 0 and all(map(_is_pair, value))
 
 
 def is_label_bias(value: object) -> bool:

@@ -95,6 +95,8 @@ def allowed_pairs(options: Namespace) -> list[tuple[str | None, str | None]]:
         if sentence.layout.width != 2:
             raise ValueError(f"{sentence.place}: expected a previous label and a label")
         pairs += [(None if a == "^" else a, None if b == "$" else b) for a, b in sentence.rows]
+    if not pairs:
+        raise ValueError(f"{file.name} lists no pairs of labels")
     return pairs
 
 

@@ -155,7 +155,7 @@ def _guess_roots(fit: Fit) -> NDArray[np.float64]:
     top = max(len(support.sizes) / 10, fit.summary.loss)  # the loss tells of dense data's size
     by_attribute = top / np.arange(1, len(support.sizes) + 1)
     transitions = np.full(support.n_transitions, top / TRANSITION_RANK)
-    return 1 + np.concatenate([transitions, by_attribute.repeat(support.sizes)])
+    return np.concatenate([transitions, by_attribute.repeat(support.sizes)], dtype=np.float64) + 1
 
 
 def _known_keys(keys: Keys, ids: Integers) -> Keys:
