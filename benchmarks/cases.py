@@ -4,8 +4,26 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from benchmarks import corpora
-from benchmarks.jobs import Ask, Fit, Gradient, Job, NoOptions, Tag, TrainCommand
-from benchmarks.targets import Target, faster, objective_within, peak_under, score_between
+from benchmarks.jobs import (
+    Ask,
+    Fit,
+    Gradient,
+    Job,
+    NoOptions,
+    SklearnFits,
+    Tag,
+    TrainCommand,
+    Tune,
+    Words,
+)
+from benchmarks.targets import (
+    Target,
+    faster,
+    objective_within,
+    peak_under,
+    score_between,
+    score_within,
+)
 from benchmarks.tools import SGD_EPOCHS, CRFsuite, FastCRF, PurePython, Route
 from benchmarks.workloads import DIMENSIONS, chunk_features, chunk_features_by_token
 
@@ -76,7 +94,7 @@ CASES = {
         "Chunking with half of the labels hidden at random, beside the same with all of them.",
         {
             Fit("chunk", FastCRF(2, route="template")): [],
-            Fit("chunk-partial", FastCRF(2, route="template")): [score_between(93.56 - 1.5)],
+            Fit("chunk-partial", FastCRF(2, route="template")): [score_within(1.5)],
         },
     ),
     "fit-edges": Case(
@@ -97,6 +115,17 @@ CASES = {
         {
             Fit("chunk", CRFsuite("sgd")): [],
             Fit("chunk", FastCRF(1, "sgd")): [faster(6), score_between(93.4)],
+        },
+    ),
+    "tune-ner": Case(
+        "A search of 20 settings in 3 folds, with its final fit, against five plain fits.",
+        {SklearnFits("ner", 5): [], Tune("ner"): [faster(1)]},
+    ),
+    "raw-text": Case(
+        "Spanish entities from words alone: on gold tokens, and from spans and running text.",
+        {
+            Words(corpora.SPANISH_NER, raw=False): [],
+            Words(corpora.SPANISH_NER, raw=True): [score_within(1.5)],
         },
     ),
     "tag-ner": Case(

@@ -15,12 +15,15 @@ import fastcrf
 from benchmarks.corpora import Corpus, Row, Split
 from benchmarks.measure import Cost, cost_of_call, cost_of_command, in_fresh_process
 from benchmarks.pure_python import PureCRF, to_tokens
+from benchmarks.running_text import as_record, span_f1, write_records
 from benchmarks.tools import FastCRF, Labels, PurePython, Tool
 from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS, as_dicts
 from fastcrf.parallel import Workers
 from fastcrf.training.dataset import read_dataset
 from fastcrf.training.problem import Problem
 from fastcrf.training.settings import Settings
+
+SPLITS: tuple[Split, ...] = ("train", "test")
 
 
 class Run(NamedTuple):
@@ -159,6 +162,58 @@ class NoOptions:
         train = self.corpus.file("train", run.sentences, run.scratch)
         crf, cost = cost_of_call(lambda: fastcrf.CRF().fit(read(train)), run.repeat)
         return Result("fastcrf, all cores", cost, crf.loss_, _test_score(crf, self.corpus, run))
+
+
+@dataclass(frozen=True)
+class Tune:
+    """The default search of 20 settings in 3 folds, and the final fit."""
+
+    workload: str
+
+    def measure(self, run: Run) -> Result:
+        workload = WORKLOADS[self.workload]
+        X, y = workload.load("train", run.sentences)
+        params = {k: v for k, v in workload.settings.items() if k not in ("c1", "c2")}
+        tuning, cost = cost_of_call(lambda: fastcrf.tune(X, y, **params), run.repeat)
+        X, y = workload.load("test", run.sentences)
+        score = _score(workload.corpus, y, tuning.crf.predict(X))
+        return Result("fastcrf.tune, all cores", cost, score=score)
+
+
+@dataclass(frozen=True)
+class SklearnFits:
+    workload: str
+    count: int
+
+    def measure(self, run: Run) -> Result:
+        from sklearn_crfsuite import CRF  # slow to import
+
+        workload = WORKLOADS[self.workload]
+        X, y = workload.load("train", run.sentences)
+        crf = CRF(**workload.settings)
+        _, cost = cost_of_call(lambda: [crf.fit(X, y) for _ in range(self.count)], run.repeat)
+        return Result(f"sklearn-crfsuite, {self.count} fits", cost)
+
+
+@dataclass(frozen=True)
+class Words:
+    """Train on words alone and time tagging: from the corpus's tokens, or from running text."""
+
+    corpus: Corpus
+    raw: bool
+
+    def measure(self, run: Run) -> Result:
+        train, test = (self.corpus.sentences(split, run.sentences) for split in SPLITS)
+        if not self.raw:
+            crf = fastcrf.CRF().fit(fastcrf.Corpus.from_rows(train, columns=[0]))
+            X, y = ([[row[at] for row in rows] for rows in test] for at in (0, -1))
+            _, cost = cost_of_call(lambda: crf.predict_spans(X), run.repeat)
+            return Result("predict_spans", cost, score=_score(self.corpus, y, crf.predict(X)))
+        export = write_records(run.scratch / "train.jsonl", map(as_record, train))
+        crf, records = fastcrf.CRF().fit(fastcrf.read_spans(export)), list(map(as_record, test))
+        texts = [record["text"] for record in records]
+        found, cost = cost_of_call(lambda: list(crf.tag_texts(texts)), run.repeat)
+        return Result("tag_texts", cost, score=Score("F1", 100 * span_f1(records, found)))
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,14 @@ def score_between(low: float, high: float = 100) -> Target:
     )
 
 
+def score_within(points: float) -> Target:
+    def is_met(result: Result, baseline: Result) -> bool:
+        assert result.score and baseline.score
+        return result.score.percent >= baseline.score.percent - points
+
+    return Target(f"score -{points} at most", is_met, needs_full_corpus=True)
+
+
 def peak_under(megabytes: int) -> Target:
     def is_met(result: Result, _: Result) -> bool | None:
         peak = result.cost.peak_bytes

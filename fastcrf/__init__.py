@@ -13,19 +13,26 @@ except ModuleNotFoundError as error:
 from ._core import NoPathError
 from .corpora.conll import read_conll
 from .corpora.corpus import Corpus, Sentence
+from .corpora.segmented import read_segmented
+from .corpora.spans import read_spans
 from .corpora.sparse import read_features
+from .corpora.tokenizers import tokenize
 from .demo_data import DEMO_DATA
 from .estimator import CRF, NotFittedError, load
 from .evaluation import Report, evaluate
 from .features.template import Template
 from .prediction import Span
+from .raw_text import Entity
+from .scorer import f1_scorer
 from .training.control import Progress
+from .tuning import tune
 
 __version__ = "0.1.0"
 __all__ = [
     "CRF",
     "DEMO_DATA",
     "Corpus",
+    "Entity",
     "NoPathError",
     "NotFittedError",
     "Progress",
@@ -34,10 +41,15 @@ __all__ = [
     "Span",
     "Template",
     "evaluate",
+    "f1_scorer",
     "kernel_build",
     "load",
     "read_conll",
     "read_features",
+    "read_segmented",
+    "read_spans",
+    "tokenize",
+    "tune",
 ]
 
 

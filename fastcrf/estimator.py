@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from itertools import islice
 from typing import IO, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import explanation, pictures
 from .constraints import Constraints, LabelBias, as_listed
+from .corpora.tokenizers import Tokenizer
 from .evaluation import Report, evaluate_pairs
+from .explanation import Explanation, Feature
 from .features.blocks import LabelSequences, Sequences
+from .features.encoders import TemplateEncoder
 from .features.template import Template
 from .files import replacing
 from .labels import Label, PartialLabel
 from .model import Model
-from .prediction import Path, Predictor, Span
+from .prediction import Path, Predictor, Span, check_count
+from .raw_text import TaggedText, find_entities, find_words
 from .training.control import Callback
 from .training.dataset import read_dataset
 from .training.dev import DevSet
@@ -28,6 +34,8 @@ from .training.settings import Settings, check
 from .training.trainer import train
 
 PARAMETERS = tuple(field.name for field in fields(Settings))
+PREDICTION_PARAMETERS = ("constraints", "label_bias", "tokenizer", "log_space")
+NOTEBOOK_LABELS = 50  # whose features a notebook shows
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -54,6 +62,8 @@ class CRF:
             scheme. Or a scheme's name, the (previous label, label) pairs to allow, or None.
         label_bias: What to add to some labels' scores at each token, when predicting.
         patience: Stop after this many iterations without a better dev F1, and keep the best.
+        tokenizer: How to cut raw text: "words", "hyphenated", "characters", a compiled pattern or
+            a function. None is as the training data was cut.
         log_space: Use the slow float64 lattice for every sequence, not only where it is needed.
         n_jobs: Threads. None is every usable core, up to OMP_NUM_THREADS.
         random_state: The seed of SGD's order.
@@ -78,6 +88,7 @@ class CRF:
         constraints: Constraints = "auto",
         label_bias: LabelBias = None,
         patience: int | None = None,
+        tokenizer: Tokenizer | None = None,
         log_space: bool = False,
         n_jobs: int | None = None,
         random_state: int | None = 0,
@@ -98,6 +109,7 @@ class CRF:
         self.constraints = constraints
         self.label_bias = label_bias
         self.patience = patience
+        self.tokenizer = tokenizer
         self.log_space = log_space
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -135,17 +147,15 @@ class CRF:
         settings, callbacks = Settings(**self.get_params()), _as_callbacks(callbacks)
         if X_dev is None and (y_dev is not None or settings.patience):
             raise ValueError(f"{'y_dev' if y_dev is not None else 'patience'} needs X_dev")
-        start, template = None, settings.template
+        start = None
         if warm_start is not None:
             if not isinstance(warm_start, CRF):
                 raise TypeError(f"warm_start must be a trained CRF, not {warm_start!r}")
-            start, settings = (
-                warm_start.model_,
-                settings.with_features_of(warm_start._fitted().settings),
-            )
-            template = settings.template or getattr(start.encoder, "template", None)
-        dataset = read_dataset(X, y, template, sample_weight)
-        dev = None if X_dev is None else DevSet(X_dev, y_dev, dataset)
+            start = warm_start.model_
+            settings = settings.with_features_of(warm_start._fitted().settings)
+        as_columns = start is not None and isinstance(start.encoder, TemplateEncoder)
+        dataset = read_dataset(X, y, settings.template, sample_weight, as_columns=as_columns)
+        dev = None if X_dev is None else DevSet.read(X_dev, y_dev, dataset)
         self._fit, self._latest = train(dataset, settings, start, dev, callbacks), None
         return self
 
@@ -213,6 +223,34 @@ class CRF:
         check("random_state", random_state)
         return list(self.predictor_.samples(X, n, random_state, allowed))
 
+    def tag_text(self, text: str) -> TaggedText:
+        """The entities of a raw text, by their characters' offsets."""
+        return next(self.tag_texts([text]))
+
+    def tag_texts(self, texts: Iterable[str]) -> Iterator[TaggedText]:
+        """`tag_text` for each, on all threads, reading only a little ahead."""
+        return find_entities(self.predictor_, texts, self.tokenizer_)
+
+    def segment(self, text: str) -> list[str]:
+        """The words of a text, by a model that was trained on `read_segmented`."""
+        return next(self.segment_texts([text]))
+
+    def segment_texts(self, texts: Iterable[str]) -> Iterator[list[str]]:
+        """`segment` for each, on all threads, reading only a little ahead."""
+        return find_words(self.predictor_, texts, self.tokenizer_)
+
+    def explain(self, tokens: Sequence[Any], labels: Iterable[Label] | None = None) -> Explanation:
+        """What each feature adds to the score of the predicted labels, or of these."""
+        tokens = list(tokens) if isinstance(tokens, Iterator) else tokens
+        predicted = self.predict_single(tokens)
+        chosen = predicted if labels is None else labels
+        return explanation.explain(self.model_, tokens, chosen, self.label_bias or {})
+
+    def top_features(self, n: int = 10, *, negative: bool = False) -> dict[Label, list[Feature]]:
+        """For each label, the (name, weight) that speak most for it, or most against it."""
+        check_count(n)
+        return explanation.top_features(self.model_, n, negative=negative)
+
     def log_likelihood(self, X: Sequences, y: LabelSequences | None = None) -> NDArray[np.float64]:
         """log p(labels | tokens) for each sequence, without constraints or label bias."""
         return np.fromiter(self.predictor_.log_likelihoods(X, y), np.float64)
@@ -237,9 +275,7 @@ class CRF:
         if isinstance(path, str | os.PathLike):
             with replacing(path) as stream:
                 return self.save(stream)
-        fit.write(
-            path, constraints=self.constraints, label_bias=self.label_bias, log_space=self.log_space
-        )
+        fit.write(path, **{name: getattr(self, name) for name in PREDICTION_PARAMETERS})
 
     @property
     def model_(self) -> Model:
@@ -268,6 +304,16 @@ class CRF:
     def scheme_(self) -> str | None:
         """The chunk scheme that the training labels follow, if any."""
         return self.model_.scheme
+
+    @property
+    def tokenizer_(self) -> Tokenizer:
+        """`tokenizer`, or else the training data's."""
+        return self.tokenizer or self._fitted().tokenizer or "words"
+
+    @property
+    def summary_(self) -> str:
+        """The model's size and how its training ended, in a line."""
+        return self._fitted().describe()
 
     @property
     def loss_(self) -> float:
@@ -318,6 +364,23 @@ class CRF:
         """The weights that are not zero, by (attribute, previous label, label)."""
         return self._fitted().edge_features
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fit is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags  # only scikit-learn calls this
+
+        # Not a classifier, for those are split by strata, and a list of labels is in none.
+        inputs = InputTags(two_d_array=False, three_d_array=True, string=True, dict=True)
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False), input_tags=inputs)
+
+    def _repr_html_(self) -> str | None:
+        if self._fit is None:
+            return None
+        top = dict(islice(self.top_features(8).items(), NOTEBOOK_LABELS))
+        summary = repr(self), self.summary_
+        return pictures.model(summary, self.classes_, self.transition_features_, top)
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_latest": None}
 
@@ -348,6 +411,10 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[by
     if not hasattr(source, "read"):
         raise TypeError(f"expected a path, bytes or a binary stream, not {type(source).__name__}")
     fit = Fit.read(source.read(), str(getattr(source, "name", "the data")))
+    return fitted_crf(fit)
+
+
+def fitted_crf(fit: Fit) -> CRF:
     crf = CRF(**vars(fit.settings))
     crf._fit = fit
     return crf
@@ -361,5 +428,7 @@ def _as_callbacks(callbacks: Iterable[Callback]) -> list[Callback]:
 
 def _refuse_unknown(params: Iterable[str]) -> None:
     for name in params:
+        if name == "warm_start":
+            raise ValueError("warm_start is an argument of fit: crf.fit(X, y, warm_start=trained)")
         if name not in PARAMETERS:
             raise ValueError(f"unknown parameter {name!r}; CRF takes {', '.join(PARAMETERS)}")

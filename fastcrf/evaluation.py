@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from . import pictures
 from .labels import Label, LabelIds, PartialLabel
 from .ragged import Integers
 from .schemes import Chunks, detect_tags, find_chunks
@@ -40,24 +41,36 @@ class Report(Scores):
     n_sequences: int
     chunked: bool
     per_type: dict[Label, Scores]
+    confusions: dict[tuple[Label, Label], int]  # wrong tokens by (gold, predicted), most first
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain values for JSON, whose keys can only be strings."""
         fields = asdict(self)
         fields["per_type"] = {str(name): scores for name, scores in fields["per_type"].items()}
+        fields["confusions"] = [[*pair, count] for pair, count in self.confusions.items()]
         return fields
 
-    def __str__(self) -> str:
+    def rows(self) -> list[list[str]]:
+        """The table of scores, with its header."""
         unit = "chunk" if self.chunked else "label"
         rows = [[unit, "precision", "recall", "F1", "gold", "predicted", "correct"]]
         for name, scores in [*self.per_type.items(), ("overall", self)]:
             rates = [f"{rate:.2%}" for rate in (scores.precision, scores.recall, scores.f1)]
             counts = [f"{n:,}" for n in (scores.gold, scores.predicted, scores.correct)]
             rows.append([str(name) or "(untyped)", *rates, *counts])
+        return rows
+
+    def accuracies(self) -> str:
         return (
-            f"{_align(rows)}\n\naccuracy: {self.accuracy:.2%} of {self.n_tokens:,} tokens, "
+            f"accuracy: {self.accuracy:.2%} of {self.n_tokens:,} tokens, "
             f"{self.sequence_accuracy:.2%} of {self.n_sequences:,} sequences"
         )
+
+    def __str__(self) -> str:
+        return f"{align(self.rows())}\n\n{self.accuracies()}"
+
+    def _repr_html_(self) -> str:
+        return pictures.report(self)
 
 
 def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable[Label]]) -> Report:
@@ -100,6 +113,7 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
         n_sequences=n_sequences,
         chunked=tags is not None,
         per_type=dict(sorted(per_type.items(), key=lambda row: (isinstance(row[0], str), row[0]))),
+        confusions=_confusions(labels, gold[~right], predicted[~right]),
     )
 
 
@@ -122,6 +136,17 @@ def _check_lengths(gold: Integers, predicted: Integers) -> None:
         )
 
 
+def _confusions(
+    labels: Sequence[Label], gold: Integers, predicted: Integers
+) -> dict[tuple[Label, Label], int]:
+    cells, counts = np.unique(gold.astype(np.int64) * len(labels) + predicted, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    pairs = (divmod(cell, len(labels)) for cell in cells[order].tolist())
+    return {
+        (labels[i], labels[j]): n for (i, j), n in zip(pairs, counts[order].tolist(), strict=True)
+    }
+
+
 def _shared_types(wanted: Chunks, got: Chunks) -> Integers:
     """The type of each chunk that both sides have, with the same start, end and type."""
     if not len(got.starts):
@@ -141,7 +166,7 @@ def _share(part: int, whole: int) -> float:
     return part / whole if whole else 0.0
 
 
-def _align(rows: list[list[str]]) -> str:
+def align(rows: list[list[str]]) -> str:
     """A table with its first column flush left and the rest flush right."""
     name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(

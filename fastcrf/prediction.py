@@ -88,7 +88,7 @@ class Predictor:
     def best_paths(
         self, X: Sequences, n: int, allowed: LabelSequences | None
     ) -> Iterator[list[Path]]:
-        _check_count(n)
+        check_count(n)
 
         def question(posterior: Posterior, batch: Batch) -> list[list[Path]]:
             ids, owners, log_probabilities = posterior.best_paths(min(n, sys.maxsize))
@@ -107,12 +107,13 @@ class Predictor:
     def samples(
         self, X: Sequences, n: int, random_state: int | None, allowed: LabelSequences | None
     ) -> Iterator[list[list[Label]]]:
-        _check_count(n)
+        check_count(n)
         seed = int(np.random.SeedSequence(random_state).generate_state(1, np.uint64)[0])
 
         def question(posterior: Posterior, batch: Batch) -> list[list[list[Label]]]:
             rounds = (
-                spell(ids, batch.starts, self.model.labels) for ids in posterior.samples(n, seed)
+                spell(ids, batch.starts, self.model.labels)
+                for ids in posterior.samples(min(n, sys.maxsize), seed)
             )
             return list(map(list, zip(*rounds, strict=True)))
 
@@ -193,6 +194,6 @@ class Predictor:
         return labelling
 
 
-def _check_count(n: object) -> None:
+def check_count(n: object) -> None:
     if not isinstance(n, Integral) or int(n) < 1:
         raise ValueError(f"n must be an integer from 1, not {n!r}")

@@ -166,7 +166,7 @@ def test_constraints_and_biases(run, train, write):
     assert tags("--label-bias", "I-PER=30") == ["B-PER", "I-PER"]
     assert tags("--label-bias", "I-PER=30", "--no-constraints") == ["I-PER", "I-PER"]
     assert tags("--label-bias", "I-PER=30", "--constraints", "IOB1") == ["I-PER", "I-PER"]
-    pairs = write("^ I-PER\nI-PER B-PER\nO O\n", "pairs.txt")
+    pairs = write("<s> I-PER\nI-PER B-PER\nO O\n", "pairs.txt")
     assert tags("--allowed-pairs", pairs) == ["I-PER", "B-PER"]
     assert "a previous label and" in run(
         "tag", "-m", model, path, "--allowed-pairs", path, status=1
@@ -178,10 +178,54 @@ def test_train_with_a_dev_set_a_warm_start_and_partial_labels(run, train, write)
     assert "(patience), best dev F1 100.00%" in run("inspect", model)
     train(NAMES + "ran ?\n\nOslo B-LOC\n", "--warm-start", model, "--unknown", "?")
     assert fastcrf.load(model).classes_ == ["B-PER", "I-PER", "O", "B-LOC"]
-    assert "--dev" in run("train", write(NAMES), "-m", model, "--patience", 2, status=1)
+
+
+def test_a_warm_start_reads_the_columns_that_its_model_read(train):
+    text = "a N X\nb V Y\n"
+    model = train(text, "--label", 1, "--columns", 2)
+    before = fastcrf.load(model).state_features_.keys()
+    assert fastcrf.load(train(text, "--warm-start", model)).state_features_.keys() == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["train x -m y --patience 2", "eval x --label-bias O=1", "eval -m y x --unknown ?"],
+)
+def test_options_that_would_do_nothing_are_refused(arguments):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments.split())
 
 
 def test_edge_weights_are_shown(run, train):
     model = train("X\ta\nY\te=b\n", "--format", "features", "--edge-prefix", "e=")
     assert "e=b (after X)" in run("inspect", model)
     assert json.loads(run("inspect", model, "--json"))["edges"][0][:3] == ["e=b", "X", "Y"]
+
+
+def test_from_an_export_to_entities_in_raw_text(run, write, demo_dir, tmp_path):
+    export, model = demo_dir / "export.jsonl", tmp_path / "model"
+    table = run("tune", export, "-m", model, "--c1", "0", "--c2", "0.1,100", "--folds", 2)
+    assert [line.split()[:2] for line in table.splitlines()[1:]] == [["0", "0.1"], ["0", "100"]]
+    crf, texts = fastcrf.load(model), ["Maria López flew to Lisbon.", "", "  Hello\u2028there"]
+    assert crf.c2 == 0.1
+    out = run("tag", "-m", model, "--text", write("\ufeff" + "\r\n".join(texts)))
+    expected = [{"text": t, "spans": [e._asdict() for e in crf.tag_text(t)]} for t in texts]
+    assert list(map(json.loads, out.split("\n")[:-1])) == expected
+    assert "López" in out
+    tagged = write(out, "tagged.jsonl")
+    assert run("tag", "-m", model, tagged) == out
+    assert json.loads(run("eval", "-m", model, tagged, "--json"))["f1"] == 1
+    assert "raw text takes none" in run("tag", "-m", model, tagged, "--nbest", 2, status=1)
+
+
+def test_segment(run, train, write):
+    model = train("我们 喜欢 北京大学 。\n", "--format", "segmented")
+    assert run("tag", "-m", model, "--segment", write("喜欢我们。\n\n")) == "喜欢 我们 。\n\n"
+    report = run("eval", "-m", model, "--format", "segmented", write("喜欢 我们\n"), "--json")
+    assert json.loads(report)["f1"] == 1
+
+
+def test_inspect_prints_a_page(run, train):
+    model = train(NAMES)
+    assert run("inspect", model, "--html").startswith("<!DOCTYPE html>")
+    assert "overwrite" in run("inspect", model, "--html", model, status=1)

@@ -64,6 +64,19 @@ def test_a_warm_start_keeps_the_template_and_the_kind():
         CRF().fit(X, y, warm_start=CRF())
 
 
+def test_the_builtin_template_is_chosen_afresh():
+    X, y = [[["a", "N"], ["b", "V"]]], [["X", "Y"]]
+    old = CRF().fit([["a", "b"]], y)
+    assert CRF().fit(X, y, warm_start=old).model_.encoder.template.columns == (0, 1)
+    with pytest.warns(UserWarning, match="lacks most of the labels"):
+        CRF().fit(X, [["P", "Q"]], warm_start=old)
+
+
+def test_a_small_batch_does_not_bring_in_a_scheme():
+    crf = CRF().fit([["a", "b"], ["c", "d"]], [["I-X", "O"], ["B-X", "I-X"]])
+    assert crf.partial_fit([["b"]], [["O"]]).scheme_ is None
+
+
 def test_batches_learn_as_one_epoch_does(corpus):
     train, test = corpus
     crf = CRF()

@@ -60,3 +60,8 @@ def test_they_are_saved():
 def test_a_prefix_is_not_for_templates():
     with pytest.raises(ValueError, match="B lines"):
         CRF(edge_prefix="e").fit(WORDS, LABELS)
+
+
+def test_a_prefix_that_matches_nothing_gets_a_warning():
+    with pytest.warns(UserWarning, match="no attribute starts with 'Edge'"):
+        CRF(edge_prefix="Edge").fit([[["edge"], ["b"]]], [["X", "Y"]])

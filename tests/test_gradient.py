@@ -127,7 +127,9 @@ def rich_probe(n, seed, **params):
     sentences = [
         Sentence(*row[:2], "attributes", row[2]) for row in zip(X, y, weights, strict=True)
     ]
-    return Probe(sentences, None, Workers(1), edge_prefix="edge:", **params), sentences
+    return Probe(
+        sentences, None, Workers(1), edge_prefix="edge:" if seed & 1 else None, **params
+    ), sentences
 
 
 def enumerated_loss(probe, sentences, point):

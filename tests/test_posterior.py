@@ -34,7 +34,9 @@ class Case:
         self.scheme = scheme = list(LABEL_SETS)[rng.integers(2)]
         labels = LABEL_SETS[scheme]
         paths = [p for p in itertools.product(labels, repeat=3) if is_well_formed(scheme, p)]
-        self.crf = crf = CRF(c2=0.1, edge_prefix="edge:", all_possible_states=seed % 3 == 0)
+        self.crf = crf = CRF(
+            c2=0.1, edge_prefix="edge:" if seed & 1 else None, all_possible_states=seed % 3 == 0
+        )
         crf.fit([brute.random_tokens(rng, 3, **features) for _ in paths], paths)
         assert bool(crf.edge_features_) == bool(features["edges"])
 

@@ -1,11 +1,15 @@
 """Known results on public corpora. These skip without FASTCRF_DATA."""
 
 import random
+from functools import partial
 
+import pycrfsuite
 import pytest
 
+from benchmarks import corpora
+from benchmarks.running_text import as_record, span_f1, write_records
 from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS
-from fastcrf import CRF, Template, read_conll, read_features
+from fastcrf import CRF, Template, evaluate, read_conll, read_features, read_segmented, read_spans
 from fastcrf.labels import LabelIds
 from fastcrf.schemes import allowed_pairs, count_pairs
 
@@ -120,3 +124,36 @@ def test_going_on_after_five_percent_more_data(chunker):
     assert far[0] < far[1] / 2
     before = old.evaluate(test).f1
     assert old.partial_fit(train[cut:]).evaluate(test).f1 > before - 0.001
+
+
+def test_running_text_scores_nearly_as_gold_tokens_do(data_dir, tmp_path):
+    spanish = corpora.SPANISH_NER
+    train, test = ([as_record(r) for r in spanish.sentences(split)] for split in ("train", "test"))
+    raw = CRF().fit(read_spans(write_records(tmp_path / "train.jsonl", train)))
+    read = partial(read_conll, columns=[0], encoding=spanish.encoding)
+    on_tokens = CRF().fit(read(spanish.path("train"))).evaluate(read(spanish.path("test"))).f1
+    assert span_f1(test, raw.tag_texts(record["text"] for record in test)) > on_tokens - 0.015
+
+
+def test_segmentation_is_no_worse_than_crfsuites_window(data_dir, write, tmp_path):
+    def segmented(split):
+        corpus = read_conll(data_dir / f"ud-chinese-gsdsimp/zh_gsdsimp-ud-{split}.conllu")
+        text = "".join(" ".join(word for (word,) in sentence) + "\n" for sentence in corpus)
+        return read_segmented(write(text, split))
+
+    def window(characters):
+        padded = ["<2", "<1", *characters, ">1", ">2"]
+        grams = [(offset, n) for n in (1, 2) for offset in range(6 - n)]
+        return [
+            [f"{offset},{n}={padded[t + offset :][:n]}" for offset, n in grams]
+            for t in range(len(characters))
+        ]
+
+    train, test = segmented("dev"), segmented("test")
+    trainer, tagger = pycrfsuite.Trainer(verbose=False), pycrfsuite.Tagger()
+    for sentence in train:
+        trainer.append(window(sentence), sentence.labels)
+    trainer.train(str(tmp_path / "model"))
+    tagger.open(str(tmp_path / "model"))
+    theirs = evaluate(test.labels, [tagger.tag(window(sentence)) for sentence in test]).f1
+    assert CRF().fit(train).evaluate(test).f1 >= theirs > 0.8

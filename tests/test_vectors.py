@@ -118,3 +118,23 @@ def test_a_matrix_is_refused_where_it_cannot_be_meant(demo_crf):
     for one in (matrix, scipy.sparse.csr_matrix(matrix)):
         with pytest.raises(TypeError, match="X is one matrix"):
             CRF().fit(one, y)
+
+
+def test_a_generator_may_reuse_its_array(data):
+    def into_one_buffer(matrices):
+        buffer = np.empty((8, 7))
+        for matrix in matrices:
+            buffer[: len(matrix)] = matrix
+            yield buffer[: len(matrix)]
+
+    crf = CRF().fit(*data)
+    assert crf.predict(into_one_buffer(data[0])) == crf.predict(data[0])
+
+
+def test_likely_slips_are_named():
+    crf = CRF().fit([[{"v": np.ones(2)}, {"v": np.zeros(2)}]], [["X", "Y"]])
+    with pytest.warns(UserWarning, match="no vectors under the key 'vec'"):
+        crf.predict([[{"vec": np.ones(2)}]])
+    for value, hint in (([0.1, 0.2], "np.array"), (np.ones((1, 2)), r"shape \(1, 2\)")):
+        with pytest.raises(TypeError, match=hint):
+            crf.predict([[{"v": value}]])

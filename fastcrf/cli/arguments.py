@@ -9,8 +9,11 @@ from typing import NoReturn
 
 from .. import __version__, kernel_build
 from ..corpora.columns import Column
+from ..corpora.spans import OFFSETS
+from ..corpora.tokenizers import NAMES
 from ..schemes import SCHEMES
 from ..training.settings import ALGORITHMS
+from ..tuning import C1, C2
 from . import commands
 
 
@@ -30,14 +33,17 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         subparser.set_defaults(run=run)
         return subparser
 
-    train = command("train", commands.train)
-    train.add_argument("data", metavar="DATA", help="a labelled file, or - for standard input")
-    train.add_argument("-m", "--model", required=True, help="where to write the model")
-    train.add_argument("-t", "--template", help="a template file (default: the built-in one)")
-    train.add_argument("--dev", metavar="FILE", help="labelled data to score after each iteration")
-    train.add_argument("--warm-start", metavar="MODEL", help="start from this model's weights")
-    _add_input_options(train)
-    _add_training_options(train)
+    train, tune = command("train", commands.train), command("tune", commands.tune)
+    for subparser in (train, tune):
+        add = subparser.add_argument
+        add("data", metavar="DATA", help="a labelled file, or - for standard input")
+        add("-m", "--model", required=True, help="where to write the model")
+        add("-t", "--template", help="a template file (default: the built-in one)")
+        add("--dev", metavar="FILE", help="held-out data to score, written as DATA is")
+        _add_input_options(subparser)
+        _add_training_options(subparser)
+    _add_single_fit_options(train)
+    _add_search_options(tune)
 
     tag = command("tag", commands.tag)
     tag.add_argument("-m", "--model", required=True)
@@ -45,6 +51,10 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     tag.add_argument(
         "--force", action="store_true", help="keep to the file's labels, and fill in unknown ones"
     )
+    raw = tag.add_argument_group("raw text, with one text on each line")
+    add = raw.add_mutually_exclusive_group().add_argument
+    add("--text", action="store_true", help="write each text and its entities as a line of JSON")
+    add("--segment", action="store_true", help="write each text with spaces between its words")
     _add_questions(tag)
     evaluate = command("eval", commands.evaluate)
     evaluate.add_argument(
@@ -56,7 +66,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
             "data", metavar="DATA", nargs="?", default="-", help="default: standard input"
         )
         _add_input_options(subparser)
-    for subparser in (train, tag, evaluate):
+    for subparser in (train, tune, tag, evaluate):
         subparser.add_argument("-j", "--jobs", type=int, help="threads (default: all cores)")
         _add_prediction_options(subparser)
 
@@ -65,19 +75,30 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     which.add_argument("path", metavar="MODEL", nargs="?")
     which.add_argument("-m", "--model")
     inspect.add_argument("--top", type=int, default=5, help="weights to show a label (default: 5)")
-    inspect.add_argument("--json", action="store_true", help="print all the weights as JSON")
+    add = inspect.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_true", help="print all the weights as JSON")
+    add("--html", nargs="?", const="-", metavar="FILE", help="write a page (default: print it)")
 
     command("demo", commands.demo)
-    return parser.parse_args(argv)
+    options = parser.parse_args(argv)
+    if "patience" in options and not options.dev:
+        train.error("--patience needs --dev")
+    if options.run is commands.evaluate:
+        if options.unknown or options.alternatives:
+            evaluate.error("partial labels cannot be scored")
+        steering = options.scheme, options.allowed_pairs, options.no_constraints, options.biases
+        if any(steering) and not options.model:
+            evaluate.error("constraints and biases need a model, -m")
+    return options
 
 
 def _add_input_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add(
         "--format",
-        choices=["auto", "columns", "conllu", "features"],
+        choices=["auto", "columns", "conllu", "features", "spans", "segmented"],
         default="auto",
-        help="auto tells columns from CoNLL-U, and takes *.crfsuite for features",
+        help="auto tells columns from CoNLL-U; *.crfsuite is features, and *.jsonl spans",
     )
     add("--encoding", default="utf-8", help="default: utf-8")
     add("--label", type=_column, help="a column from 0, or a CoNLL-U field (default: last, upos)")
@@ -87,6 +108,8 @@ def _add_input_options(parser: argparse.ArgumentParser) -> None:
         help="the inputs, such as 0,2 or form,lemma",
     )
     add("--separator", choices=["tab", "space"], help="default: as in the first row")
+    add("--tokenizer", choices=NAMES, help="for raw text (default: the model's, or words)")
+    add("--offsets", choices=OFFSETS, default="auto", help="what the offsets of spans count")
     add("--unknown", metavar="MARK", help="the label, such as ?, that stands for any")
     add("--alternatives", metavar="MARK", help="what joins the labels of a choice, as | in A|B")
 
@@ -127,17 +150,40 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("training", argument_default=argparse.SUPPRESS)
     add, switch = group.add_argument, argparse.BooleanOptionalAction
     add("-a", "--algorithm", choices=ALGORITHMS, help="default: lbfgs")
-    add("--c1", type=float, help="the L1 penalty (default: 0)")
-    add("--c2", type=float, help="the L2 penalty (default: 1)")
     add("--max-iterations", type=int, metavar="N", help="default: to convergence, or 30 epochs")
     add("--tol", type=float, help="the least relative gain over ten iterations (default: 1e-5)")
     add("--min-freq", type=int, metavar="N", help="drop features that occur less often")
     add("--all-possible-states", action=switch, help="a weight for unseen pairs too (default: no)")
     add("--all-possible-transitions", action=switch, help="the same for transitions (default: yes)")
     add("--edge-prefix", metavar="TEXT", help="attributes that start so weigh pairs of labels")
-    add("--patience", type=int, metavar="N", help="stop after N iterations with no gain on --dev")
     add("--random-state", type=int, metavar="SEED", help="of SGD's order (default: 0)")
     add("--verbose", action=switch, help="show progress (default: on a terminal)")
+
+
+def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--warm-start", metavar="MODEL", help="start from this model's weights")
+    add = parser.add_argument_group("penalties", argument_default=argparse.SUPPRESS).add_argument
+    add("--c1", type=float, help="the L1 penalty (default: 0)")
+    add("--c2", type=float, help="the L2 penalty (default: 1)")
+    add("--patience", type=int, metavar="N", help="stop after N iterations with no gain on --dev")
+
+
+def _add_search_options(parser: argparse.ArgumentParser) -> None:
+    def numbers(text: str) -> list[float]:
+        return list(map(float, text.split(",")))
+
+    add = parser.add_argument_group("search").add_argument
+    for name, values in (("c1", C1), ("c2", C2)):
+        listed = ",".join(f"{value:g}" for value in values)
+        add(
+            f"--{name}",
+            dest=f"{name}s",
+            type=numbers,
+            default=values,
+            metavar="A,B,...",
+            help=f"default: {listed}",
+        )
+    add("--folds", type=int, default=3, metavar="N", help="without --dev (default: 3)")
 
 
 def _bias(text: str) -> tuple[str, float]:

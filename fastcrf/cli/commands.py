@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import IO
 
-from .. import evaluation, kernel_build
+from .. import evaluation, kernel_build, tuning
 from ..corpora.conll import read_conll
 from ..demo_data import DEMO_DATA
 from ..estimator import CRF, PARAMETERS, load
@@ -22,28 +22,32 @@ from ..files import check_writable, replacing
 from ..labels import PartialLabel
 from ..training.progress import is_watched
 from . import inputs
-from .describe import describe, dump, summarise
+from .describe import describe, dump, html
 from .tagging import label_finder, tagged_text
 
 
 def train(options: Namespace) -> None:
-    """Train a model on a column, CoNLL-U or feature file."""
-    _check_output(options.model, options.data, options.template, options.dev, options.allowed_pairs)
-    given = {name: value for name, value in vars(options).items() if name in PARAMETERS}
-    crf = _configured(CRF(**given), options)
-    if crf.patience and not options.dev:
-        raise ValueError("--patience needs --dev")
-    if options.template:
-        crf.template = Template.from_file(options.template, encoding=options.encoding)
+    """Train a model on a labelled file."""
+    crf = _untrained(options)
     start = load(options.warm_start) if options.warm_start else None
+    if start:
+        inputs.read_as_trained(options, start)
     dev = inputs.labelled_corpus(options, start, options.dev) if options.dev else None
-    crf.fit(inputs.labelled_corpus(options, start), X_dev=dev, warm_start=start).save(options.model)
-    if is_watched(crf.verbose):
-        print(f"{options.model}: {summarise(crf)}", file=sys.stderr)
+    _save(crf.fit(inputs.labelled_corpus(options, start), X_dev=dev, warm_start=start), options)
+
+
+def tune(options: Namespace) -> None:
+    """Search for the best c1 and c2, list their scores, and train a model with them."""
+    params = _untrained(options).get_params() | {"c1": options.c1s, "c2": options.c2s}
+    dev = inputs.labelled_corpus(options, None, options.dev) if options.dev else None
+    corpus = inputs.labelled_corpus(options, None)
+    result = tuning.tune(corpus, folds=options.folds, X_dev=dev, **params)
+    _save(result.crf, options)
+    print(result)
 
 
 def tag(options: Namespace) -> None:
-    """Add a column of predicted labels to a file, or fill in the CoNLL-U field."""
+    """Add predicted labels to a file, or find the entities or the words of raw text."""
     if options.output:
         _check_output(options.output, options.model)
     text = tagged_text(_configured(load(options.model), options), options)
@@ -75,8 +79,18 @@ def evaluate(options: Namespace) -> None:
 
 def inspect(options: Namespace) -> None:
     """Describe a model and list its strongest weights."""
-    crf = load(options.path or options.model)
-    print(json.dumps(dump(crf)) if options.json else describe(crf, options.top))
+    path = options.path or options.model
+    crf = load(path)
+    if options.html is None:
+        print(json.dumps(dump(crf)) if options.json else describe(crf, options.top))
+        return
+    content = html(crf, options.top, os.path.basename(path)).encode()
+    if options.html == "-":
+        sys.stdout.buffer.write(content)
+    else:
+        _check_output(options.html, path)
+        with replacing(options.html) as stream:
+            stream.write(content)
 
 
 def demo(options: Namespace) -> None:
@@ -85,12 +99,26 @@ def demo(options: Namespace) -> None:
     print(f"Training on {len(training)} model-labelled sentences, with {kernel_build()} kernels")
     start = time.perf_counter()
     crf = CRF(verbose=False).fit(training)
-    print(f"{summarise(crf)}, in {time.perf_counter() - start:.2f} s\n")
+    print(f"{crf.summary_}, in {time.perf_counter() - start:.2f} s\n")
     print(f"Scores on {len(test)} other sentences\n{crf.evaluate(test)}\n")
     text = "Last week Nora Bell drove from Porto to San Sebastian ."
     words = text.split()
     tagged = zip(words, crf.predict_single(words), strict=True)
     print("A new sentence\n" + " ".join(w if tag == "O" else f"{w}/{tag}" for w, tag in tagged))
+
+
+def _untrained(options: Namespace) -> CRF:
+    _check_output(options.model, options.data, options.template, options.dev, options.allowed_pairs)
+    crf = CRF(**{name: value for name, value in vars(options).items() if name in PARAMETERS})
+    if options.template:
+        crf.template = Template.from_file(options.template, encoding=options.encoding)
+    return _configured(crf, options)
+
+
+def _save(crf: CRF, options: Namespace) -> None:
+    crf.save(options.model)
+    if is_watched(crf.verbose):
+        print(f"{options.model}: {crf.summary_}", file=sys.stderr)
 
 
 def _check_output(path: str, *sources: str | None) -> None:
@@ -107,6 +135,7 @@ def _configured(crf: CRF, options: Namespace) -> CRF:
         crf.constraints = [(a and name(a), b and name(b)) for a, b in pairs]
     elif options.scheme or options.no_constraints:
         crf.constraints = options.scheme
+    crf.tokenizer = options.tokenizer or crf.tokenizer
     if options.biases:
         crf.label_bias = {name(label): score for label, score in options.biases}
     return crf

@@ -11,34 +11,57 @@ from ..corpora.columns import CONLLU_FIELDS, Column, column_index
 from ..corpora.conll import ColumnReader
 from ..corpora.corpus import Corpus
 from ..corpora.markers import Markers
+from ..corpora.segmented import read_segmented
+from ..corpora.spans import read_records, read_spans
 from ..corpora.sparse import read_features
 from ..corpora.text import Source, TextFile
 from ..estimator import CRF
 from ..features.encoders import AttributeEncoder, TemplateEncoder
 from ..labels import PartialLabel
 
+TABLES = ("auto", "columns", "conllu")
 _SEPARATORS = {"tab": "\t", "space": " "}
 
 
-def is_feature_file(options: Namespace, crf: CRF | None) -> bool:
+def format_of(options: Namespace, crf: CRF | None) -> str:
+    """As named, or else by the file's name or the model's kind. "auto" is columns or CoNLL-U."""
+    name = options.data.lower().removesuffix(".gz")
     if options.format != "auto":
-        return bool(options.format == "features")
+        return str(options.format)
+    if name.endswith(".jsonl"):
+        return "spans"
     if crf is not None:
-        return isinstance(crf.model_.encoder, AttributeEncoder)
-    return bool(options.data.removesuffix(".gz").endswith(".crfsuite"))
+        return "features" if isinstance(crf.model_.encoder, AttributeEncoder) else "auto"
+    return "features" if name.endswith(".crfsuite") else "auto"
 
 
 def labelled_corpus(options: Namespace, crf: CRF | None, path: str | None = None) -> Corpus:
     """DATA, or another file that is written in the same way."""
-    if is_feature_file(options, crf):
-        if options.label is not None or options.columns or options.separator:
-            raise ValueError("--label, --columns and --separator do not apply to a feature file")
-        return read_features(
-            _source(path or options.data), encoding=options.encoding, **vars(_markers(options))
-        )
-    label = "auto" if options.label is None else options.label
-    reader = column_reader(options, crf, label, path)
-    return Corpus(reader, rereadable=reader.file.rereadable)
+    format, source = format_of(options, crf), _source(path or options.data)
+    if format in TABLES:
+        label = "auto" if options.label is None else options.label
+        reader = column_reader(options, crf, label, path)
+        return Corpus(reader, rereadable=reader.file.rereadable)
+    if options.label is not None or options.columns or options.separator:
+        raise ValueError(f"--label, --columns and --separator do not apply to --format {format}")
+    if format == "features":
+        return read_features(source, encoding=options.encoding, **vars(_markers(options)))
+    if options.unknown or options.alternatives:
+        raise ValueError(f"--unknown and --alternatives do not apply to --format {format}")
+    if format == "segmented":
+        return read_segmented(source, encoding=options.encoding)
+    tokenizer = options.tokenizer or (crf.tokenizer_ if crf else "words")
+    return read_spans(
+        source, tokenizer=tokenizer, offsets=options.offsets, encoding=options.encoding
+    )
+
+
+def raw_texts(options: Namespace) -> Iterator[str]:
+    """Each line, or the text of each line of JSON."""
+    file = TextFile(_source(options.data), options.encoding)
+    if format_of(options, None) == "spans":
+        return (text for _, text, _ in read_records(file))
+    return file.lines()
 
 
 def column_reader(
@@ -62,6 +85,16 @@ def conllu_target(options: Namespace, crf: CRF) -> int | None:
     return None
 
 
+def read_as_trained(options: Namespace, crf: CRF) -> None:
+    """Name the label and the inputs that were named for this model, unless others are."""
+    encoder = crf.model_.encoder
+    if isinstance(encoder, TemplateEncoder) and format_of(options, crf) in TABLES:
+        if options.label is None and encoder.layout.label_was_named:
+            options.label = encoder.layout.label
+        if options.columns is None and encoder.layout.inputs_were_named:
+            options.columns = encoder.layout.inputs
+
+
 def forced_column(options: Namespace, crf: CRF) -> Column:
     """Where `tag --force` finds the labels."""
     if options.label is not None:
@@ -75,8 +108,8 @@ def forced_column(options: Namespace, crf: CRF) -> Column:
 def gold_and_predicted_columns(
     options: Namespace,
 ) -> Iterator[tuple[list[PartialLabel], list[str]]]:
-    if options.format == "features":
-        raise ValueError("a feature file holds no predictions; pass the model to score with -m")
+    if format_of(options, None) not in TABLES:
+        raise ValueError("only a column file holds predictions; pass the model to score with -m")
     options.columns = [-1]
     for sentence in column_reader(options, None, -2 if options.label is None else options.label):
         if sentence.layout.format == "conllu" or sentence.layout.width < 3:
@@ -88,13 +121,13 @@ def gold_and_predicted_columns(
 
 
 def allowed_pairs(options: Namespace) -> list[tuple[str | None, str | None]]:
-    """From a column file, in which ^ is a sequence's start and $ its end."""
+    """From a column file, in which <s> is a sequence's start and </s> its end."""
     file = TextFile(options.allowed_pairs, options.encoding)
     pairs = []
     for sentence in ColumnReader(file, None, None, "columns", None, Markers()):
         if sentence.layout.width != 2:
             raise ValueError(f"{sentence.place}: expected a previous label and a label")
-        pairs += [(None if a == "^" else a, None if b == "$" else b) for a, b in sentence.rows]
+        pairs += [(None if a == "<s>" else a, None if b == "</s>" else b) for a, b in sentence.rows]
     if not pairs:
         raise ValueError(f"{file.name} lists no pairs of labels")
     return pairs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Set
@@ -23,7 +24,14 @@ def tagged_text(crf: CRF, options: Namespace) -> Iterable[str]:
 
     sentences: Iterable[Sentence]
     wants_json = options.spans or options.marginals or {options.nbest, options.sample} != {None}
-    if inputs.is_feature_file(options, crf):
+    format = inputs.format_of(options, crf)
+    if options.text or options.segment or format in ("spans", "segmented"):
+        if wants_json or options.force:
+            raise ValueError(
+                "raw text takes none of --force, --spans, --marginals, --nbest, --sample"
+            )
+        return _from_raw_text(crf, options, segment=options.segment or format == "segmented")
+    if format == "features":
         sentences = inputs.labelled_corpus(options, crf)
         if not wants_json:
             return ("\n".join(tags) + "\n\n" for tags in predict(sentences))
@@ -40,6 +48,19 @@ def label_finder(crf: CRF) -> Callable[[Label], Label]:
     """From a label as a file or an option spells it, to the model's own, which may be an int."""
     labels = {str(label): label for label in getattr(crf, "classes_", [])}
     return lambda text: labels.get(str(text), text)
+
+
+def _from_raw_text(crf: CRF, options: Namespace, *, segment: bool) -> Iterator[str]:
+    texts = inputs.raw_texts(options)
+    if segment:
+        return (" ".join(words) + "\n" for words in crf.segment_texts(texts))
+    records = (
+        {"text": tagged.text, "spans": [entity._asdict() for entity in tagged]}
+        for tagged in crf.tag_texts(texts)
+    )
+    # JSON's escapes are needed only for characters that the encoding lacks.
+    escaped = not codecs.lookup(options.encoding).name.startswith("utf")
+    return (json.dumps(record, ensure_ascii=escaped) + "\n" for record in records)
 
 
 def _with_allowed(

@@ -15,7 +15,7 @@ Kind = Literal["columns", "attributes"]
 class Sentence(Sequence[Any]):
     """A sequence of tokens, with its labels if it has any.
 
-    Tokens of kind "columns" are tuples of strings, for a template to read. Those of kind
+    Tokens of kind "columns" are strings or tuples of them, for a template to read. Those of kind
     "attributes" are lists of names or dicts. `weight` multiplies the sentence's loss in training.
     """
 

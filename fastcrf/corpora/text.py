@@ -65,6 +65,11 @@ class TextFile:
         if rest:
             yield rest
 
+    def lines(self) -> Iterator[str]:
+        """Without their endings. Only LF ends a line."""
+        for block in without_bom(self.blocks()):
+            yield from (line.rstrip("\r") for line in block.removesuffix("\n").split("\n"))
+
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         if self._was_read and not self.rereadable:
             raise ValueError(f"{self.name} can be read only once; keep list(corpus) to reuse it")

@@ -1,4 +1,4 @@
-"""A small model-labelled corpus of named entities: train.conll and test.conll."""
+"""A small model-labelled corpus of named entities: train.conll, test.conll and export.jsonl."""
 
 from pathlib import Path
 

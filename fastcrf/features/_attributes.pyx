@@ -46,7 +46,10 @@ cdef class _Writer:
             return self.names.write_str(name)
         if isinstance(name, bytes):
             return self.names.write(<bytes>name, len(name))
-        raise TypeError(f"an attribute's name must be a str, not {type(name).__name__}")
+        raise TypeError(
+            f"an attribute's name must be a str, not {type(name).__name__}"
+            + "; pass a vector as np.array(numbers, float)" * isinstance(name, (float, np.floating))
+        )
 
     cdef inline int write_key(self, tuple parents, key) except -1:
         for parent in parents:
@@ -88,6 +91,7 @@ cdef class _Writer:
             raise TypeError(
                 "a value must be a str, a number, a list of str, a dict or a NumPy vector, "
                 f"not {type(value).__name__}"
+                + (f" of {value.dtype}, shape {value.shape}" if type(value) is np.ndarray else "")
             )
         return self.add_number(parents, key, float(value))
 

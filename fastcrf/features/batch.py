@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..ragged import Integers, offsets, runs
+
 
 class Batch(NamedTuple):
     """Sequences of tokens of attributes, as compressed sparse rows and a dense matrix."""
@@ -23,6 +25,17 @@ class Batch(NamedTuple):
         """From a row of ids for each token."""
         n_tokens, width = ids.shape
         return Batch(starts, np.arange(n_tokens + 1, dtype=np.int64) * width, ids.ravel(), None)
+
+    def take(self, sequences: Integers) -> tuple[Batch, Integers]:
+        """These sequences, and where their tokens are in this batch."""
+        lengths = np.diff(self.starts)[sequences]
+        tokens = runs(self.starts[sequences], lengths)
+        sizes = np.diff(self.token_starts)[tokens]
+        entries = runs(self.token_starts[tokens], sizes)
+        values = None if self.values is None else self.values[entries]
+        vectors = None if self.vectors is None else self.vectors[tokens]
+        starts = offsets(lengths), offsets(sizes)
+        return Batch(*starts, self.attributes[entries], values, vectors, self.columns), tokens
 
     def column_batch(self) -> Batch:
         """One sequence, with a token for each of the columns."""

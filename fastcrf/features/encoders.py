@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -72,6 +72,12 @@ class TemplateEncoder:
             elif is_matrix(sequence):
                 raise not_columns(block.first + index, "a matrix")
         return rows, inputs
+
+    def cells(self, block: Block, column: int) -> Iterator[str]:
+        """One input column of a block that has been encoded, and so is sound."""
+        for rows, places in zip(*self.rows_of(block), strict=True):
+            place = column if places is None else places[column]
+            yield from (row if isinstance(row, str) else row[place] for row in rows)
 
     def adapt(self, reader: ColumnReader, labels: Set[Label]) -> ColumnReader:
         """Words from a tab-separated file may hold spaces, even when alone on their lines."""

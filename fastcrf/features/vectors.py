@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import lru_cache
 from typing import Any
 
@@ -50,7 +51,7 @@ def as_matrix(sequence: Any) -> Any:
         if sequence.dtype.kind == "c":
             return None
         matrix: Any = SparseRows(sequence)
-    elif not is_numeric(matrix := np.asarray(sequence), 2):
+    elif not is_numeric(matrix := np.array(sequence), 2):  # a generator may reuse its array
         return None
     return matrix if len(matrix) else []
 
@@ -91,6 +92,9 @@ class Vectors:
         """The batch with these vectors. `first` is the index of its first sequence, for errors."""
         if not self._groups or not any(size for _, size in self._groups):
             return batch
+        if self._sizes and all(_prefix(keys) not in self._sizes for keys, _ in self._groups):
+            keys, _ = next(iter(self._groups))
+            warnings.warn(f"training had no vectors under the key {keys[-1]!r}", stacklevel=2)
         edges = offsets([size for _, size in self._groups])
         vectors = np.zeros((batch.starts[-1], edges[-1]), np.float32)
         columns = []

@@ -64,7 +64,8 @@ class Control:
                     return stop_reason
                 self.history.append(Iteration(float(optimiser.value), time.perf_counter() - start))
                 progress = Progress(len(self.history), *self.history[-1], self._judge(optimiser))
-                show(progress.loss, progress.dev.f1 if progress.dev else None)
+                dev = f", dev F1 {progress.dev.f1:.2%}" if progress.dev else ""
+                show(f"objective {progress.loss:,.2f}{dev}")
                 if stop_reason := self._reason_to_stop(progress):
                     return stop_reason
         return "max_iterations"

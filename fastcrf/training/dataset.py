@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .._strings import Strings, StringTable
 from ..corpora.columns import ColumnLayout, TableSentence
+from ..corpora.tokenizers import TextSentence, Tokenizer, likeliest_tokenizer
 from ..features.batch import Batch
 from ..features.blocks import Block, LabelSequences, Sequences, read_labelled_blocks
 from ..features.builtin import builtin_lines, builtin_template
@@ -21,10 +22,12 @@ from ..features.encoders import AttributeEncoder, Encoder, TemplateEncoder, not_
 from ..features.template import Template
 from ..features.vectors import is_matrix
 from ..labels import Label, LabelIds, Labelling, is_ordered_items
+from ..ragged import Integers
 from ..schemes import count_pairs
 from .survey import ColumnSurvey
 
 SHARD_TOKENS = 1 << 15
+TOKENIZER_SAMPLE = 10_000
 MAX_LABELS = 10_000
 MAX_SEQUENCE_WEIGHT = 1e6
 
@@ -36,6 +39,11 @@ class Shard(NamedTuple):
     labelling: Labelling
     weights: NDArray[np.float32] | None  # by sequence; None when all are 1
 
+    def take(self, sequences: Integers) -> Shard:
+        batch, tokens = self.batch.take(sequences)
+        weights = None if self.weights is None else self.weights[sequences]
+        return Shard(batch, self.labelling._replace(ids=self.labelling.ids[tokens]), weights)
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -43,6 +51,7 @@ class Dataset:
     labels: list[Label]
     attributes: Strings
     encoder: Encoder
+    tokenizer: Tokenizer | None  # that made its tokens, as far as they tell
 
     def pair_counts(self) -> NDArray[np.int64]:
         """How often each label follows each other; the last index is the sequence's boundary."""
@@ -57,9 +66,11 @@ def read_dataset(
     y: LabelSequences | None,
     template: Template | None,
     sample_weight: Iterable[float] | None = None,
+    *,
+    as_columns: bool = False,
 ) -> Dataset:
-    """Read the whole of a model's training data."""
-    encoder, blocks = with_encoder(X, y, template, sample_weight)
+    """Read the whole of a model's training data. `as_columns` says that lists are rows."""
+    encoder, blocks = with_encoder(X, y, template, sample_weight, as_columns=as_columns)
     survey = ColumnSurvey(encoder) if isinstance(encoder, TemplateEncoder) else None
     dataset = encode_dataset(survey.watch(blocks) if survey else blocks, encoder, [])
     if len(dataset.labels) == 1:
@@ -80,11 +91,15 @@ def with_encoder(
     y: LabelSequences | None,
     template: Template | None,
     sample_weight: Iterable[float] | None,
+    *,
+    as_columns: bool = False,
 ) -> tuple[Encoder, Iterator[Block]]:
     """The encoder that this input calls for, and its blocks."""
     blocks = weighted(read_labelled_blocks(X, y, SHARD_TOKENS), sample_weight)
     first = next(blocks)
-    return _choose_encoder(first, template), chain([first], blocks)
+    return _choose_encoder(first, template, as_columns or template is not None), chain(
+        [first], blocks
+    )
 
 
 def weighted(blocks: Iterable[Block], sample_weight: Iterable[float] | None) -> Iterator[Block]:
@@ -108,16 +123,25 @@ def weighted(blocks: Iterable[Block], sample_weight: Iterable[float] | None) -> 
 
 def encode_dataset(blocks: Iterable[Block], encoder: Encoder, labels: Sequence[Label]) -> Dataset:
     """New labels get their ids after `labels`."""
-    names, label_ids, shards = StringTable(), LabelIds(labels), []
+    names, label_ids, tokenizer = StringTable(), LabelIds(labels), None
+    shards: list[Shard] = []
     for block in blocks:
         labelling = label_ids.labelling(block.labels or [], "y", block.first)
         if len(label_ids.labels) > MAX_LABELS:
             raise ValueError(f"there are over {MAX_LABELS:,} labels; is the label column right?")
         batch = encoder.encode(block, names, grow=True)
+        if not shards and isinstance(encoder, TemplateEncoder) and 0 in encoder.template.columns:
+            tokenizer = _tokenizer_of(block, encoder)
         shards.append(Shard(batch, labelling, _sequence_weights(block)))
     if not label_ids.labels:
         raise ValueError("there is nothing to train on: every label is unknown")
-    return Dataset(shards, label_ids.labels, names.strings, encoder)
+    return Dataset(shards, label_ids.labels, names.strings, encoder, tokenizer)
+
+
+def _tokenizer_of(block: Block, encoder: TemplateEncoder) -> Tokenizer:
+    if isinstance(first := next(filter(len, block.objects)), TextSentence):
+        return first.tokenizer
+    return likeliest_tokenizer(list(islice(encoder.cells(block, 0), TOKENIZER_SAMPLE)))
 
 
 def _scaled(block: Block, factors: list[float]) -> list[float]:
@@ -133,19 +157,19 @@ def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=4)  # the caller of fit
 
 
-def _choose_encoder(block: Block, template: Template | None) -> Encoder:
-    """The first token decides, unless there is a template."""
+def _choose_encoder(block: Block, template: Template | None, as_columns: bool) -> Encoder:
+    """The first token decides, unless it is known to be columns."""
     if not isinstance(block.sequences, list):
-        if template is not None:
+        if as_columns:
             raise not_columns(block.first)
         return AttributeEncoder()
     first = next(filter(len, block.sequences))
     if is_matrix(first):
-        if template is not None:
+        if as_columns:
             raise not_columns(block.first, "a matrix")
         return AttributeEncoder()
     is_word = isinstance(first[0], str)
-    if template is None and not is_word and getattr(first, "kind", "") != "columns":
+    if not as_columns and not is_word and getattr(first, "kind", "") != "columns":
         return AttributeEncoder()
     n_inputs = len(first[0]) if isinstance(first[0], Sized) and not is_word else 1
     template = template or builtin_template(range(n_inputs))

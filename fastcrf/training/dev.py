@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,33 +25,41 @@ from .problem import Problem
 Doubles = NDArray[np.float64]
 
 
-class DevSet:
-    """Read and encoded once."""
+class DevSet(NamedTuple):
+    gold: Sequence[Sequence[PartialLabel]]
+    batches: list[tuple[int, Batch]]  # each with the index of its first sequence
 
-    def __init__(self, X: Sequences, y: LabelSequences | None, dataset: Dataset) -> None:
+    @staticmethod
+    def read(X: Sequences, y: LabelSequences | None, dataset: Dataset) -> DevSet:
         reader = Reader(dataset.encoder, dataset.labels, StringTable(dataset.attributes))
-        self.labels = tuple(dataset.labels)
-        self.gold: list[list[PartialLabel]] = []
-        self.batches: list[tuple[int, Batch]] = []  # each with the index of its first sequence
+        gold: list[list[PartialLabel]] = []
+        batches = []
         try:
             for block in reader.labelled_blocks(X, y, "y_dev"):
-                self.gold += block.labels or []
-                self.batches.append((block.first, reader.encode(block)))
-            if not len(LabelIds().flatten(self.gold, "y_dev")[0]):
+                gold += block.labels or []
+                batches.append((block.first, reader.encode(block)))
+            if not len(LabelIds().flatten(gold, "y_dev")[0]):
                 raise ValueError("it has no tokens")
         except (TypeError, ValueError) as error:
             raise located("the dev set", error) from None
+        return DevSet(gold, batches)
 
 
 class DevScorer:
     """Gives the report that the model with these weights would give."""
 
     def __init__(
-        self, dev: DevSet, problem: Problem, rules: tuple[Doubles, Doubles], workers: Workers
+        self,
+        dev: DevSet,
+        labels: Sequence[Label],
+        problem: Problem,
+        rules: tuple[Doubles, Doubles],
+        log_space: bool,
+        workers: Workers,
     ) -> None:
-        self._labels, self._gold = dev.labels, dev.gold
+        self._labels, self._gold = tuple(labels), dev.gold
         self._layout = problem.layout
-        self._log_space = problem.settings.log_space
+        self._log_space = log_space
         self._rules = rules
         self._workers = workers
         self._table = problem.layout.new_table()

@@ -9,6 +9,8 @@ from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 from ..constraints import as_listed
+from ..corpora import tokenizers
+from ..corpora.tokenizers import Tokenizer
 from ..labels import Label
 from ..model import Model
 from ..model_file import damage_reported, read_model, write_model
@@ -35,10 +37,13 @@ class Summary(NamedTuple):
 class Fit:
     """A model, and the record of its training. It pickles as its file."""
 
-    def __init__(self, model: Model, summary: Summary, settings: Settings) -> None:
+    def __init__(
+        self, model: Model, summary: Summary, settings: Settings, tokenizer: Tokenizer | None
+    ) -> None:
         self.model = model
         self.summary = summary
         self.settings = settings
+        self.tokenizer = tokenizer  # the training data's
 
     @cached_property
     def state_features(self) -> dict[tuple[str, Label], float]:
@@ -52,13 +57,26 @@ class Fit:
     def edge_features(self) -> dict[tuple[str, Label, Label], float]:
         return self.model.features(of_attributes=True, of_pairs=True)
 
+    def describe(self) -> str:
+        summary = self.summary
+        text = (
+            f"{len(self.model.labels):,} labels, {summary.n_weights:,} weights, objective "
+            f"{summary.loss:,.2f} after {len(summary.history):,} iterations ({summary.stop_reason})"
+        )
+        if summary.best_iteration is None:
+            return text
+        best = max(summary.dev_scores)
+        return f"{text}, best dev F1 {best:.2%} at iteration {summary.best_iteration:,}"
+
     def write(self, stream: IO[bytes], **changed: Any) -> None:
         settings = replace(self.settings, **changed)
         parameters = {name: value for name, value in vars(settings).items() if name not in _UNSAVED}
         parameters["constraints"] = as_listed(settings.constraints)
         if settings.label_bias is not None:  # JSON would turn int keys into text
             parameters["label_bias"] = list(settings.label_bias.items())
+        parameters["tokenizer"] = tokenizers.to_json(settings.tokenizer)
         notes = {
+            "tokenizer": tokenizers.to_json(self.tokenizer),
             "parameters": parameters,
             "builtin_template": self.settings.template is None,
             "summary": self.summary._asdict(),
@@ -76,11 +94,13 @@ class Fit:
             parameters["constraints"] = as_listed(parameters["constraints"])
             if parameters.get("label_bias") is not None:
                 parameters["label_bias"] = dict(parameters["label_bias"])
+            parameters["tokenizer"] = tokenizers.from_json(parameters.get("tokenizer"))
             settings = Settings(**parameters, template=template)
             summary = Summary(**notes["summary"])
             history = [Iteration(*iteration) for iteration in summary.history]
-            return Fit(model, summary._replace(history=history), settings)
+            tokenizer = tokenizers.from_json(notes.get("tokenizer"))
+            return Fit(model, summary._replace(history=history), settings, tokenizer)
 
     def __reduce__(self) -> tuple[object, ...]:
         self.write(stream := io.BytesIO())
-        return Fit.read, (stream.getvalue(), "the pickled model")
+        return Fit.read, (stream.getvalue(), "the pickled model"), {"tokenizer": self.tokenizer}

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._strings import StringTable
+from ..corpora.tokenizers import Tokenizer
 from ..features.blocks import LabelSequences, Sequences
 from ..features.encoders import AttributeEncoder, Encoder
 from ..features.reader import Reader
@@ -32,7 +33,7 @@ from .online import State
 from .problem import Problem
 from .settings import Settings
 
-SCHEME_EVIDENCE = 1000  # a model keeps no label counts, so each pair of its scheme counts as this
+SCHEME_EVIDENCE = 1000  # a model keeps no label counts, so each pair that it allows counts as this
 TRANSITION_RANK = 100  # a transition is about as common as the attribute of this rank
 
 
@@ -54,9 +55,9 @@ class Ledger(NamedTuple):
         model = fit.model
         states = np.zeros((len(model.weights), 3), np.float32)
         states[:, 0], states[:, 1] = model.weights, _guess_roots(fit)
-        counts = np.zeros((len(model.labels) + 1,) * 2, np.int64)
+        counts = np.full((len(model.labels) + 1,) * 2, SCHEME_EVIDENCE)
         if model.scheme:
-            counts += SCHEME_EVIDENCE * allowed_pairs(model.labels, model.scheme)
+            counts *= allowed_pairs(model.labels, model.scheme)
         names, keys = StringTable(model.attributes.strings), model.support.keys()
         return Ledger(list(model.labels), model.encoder, names, keys, states, counts)
 
@@ -72,17 +73,20 @@ class Ledger(NamedTuple):
 class IncrementalFit(Fit):
     """It pickles with its ledger, so learning can go on from there exactly."""
 
-    def __init__(self, ledger: Ledger, summary: Summary, settings: Settings) -> None:
+    def __init__(
+        self, ledger: Ledger, summary: Summary, settings: Settings, tokenizer: Tokenizer | None
+    ) -> None:
         self.ledger = ledger
         self.summary = summary
         self.settings = settings
+        self.tokenizer = tokenizer
 
     @cached_property
     def model(self) -> Model:  # type: ignore[override]
         return self.ledger.model()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return IncrementalFit, (self.ledger, self.summary, self.settings)
+        return IncrementalFit, (self.ledger, self.summary, self.settings, self.tokenizer)
 
 
 def learn_more(
@@ -109,12 +113,12 @@ def learn_more(
         blocks = weighted(reader.labelled_blocks(X, y), sample_weight)
     history = fit.summary.history if isinstance(fit, IncrementalFit) else []
     seed = None if settings.random_state is None else settings.random_state + len(history)
-    ledger, loss = _learn(ledger, encode_dataset(blocks, encoder, ledger.labels), settings, seed)
+    dataset = encode_dataset(blocks, encoder, ledger.labels)
+    ledger, loss = _learn(ledger, dataset, settings, seed)
     seconds = time.perf_counter() - start + (history[-1].seconds if history else 0)
     history = [*history, Iteration(loss, seconds)]
-    return IncrementalFit(
-        ledger, Summary(loss, len(ledger.keys), "max_iterations", history), settings
-    )
+    summary = Summary(loss, len(ledger.keys), "max_iterations", history)
+    return IncrementalFit(ledger, summary, settings, (fit or dataset).tokenizer)
 
 
 def _learn(
@@ -128,7 +132,7 @@ def _learn(
     places, found = find(ledger.keys, keys)
     rows = np.zeros((3, len(keys)), np.float32)
     rows[:, found] = ledger.states[places[found]].T
-    online = problem.online(seed)
+    online = problem.online(settings, seed)
     # Each batch is new data, so together they are one epoch, and share one penalty.
     online.resume(State(*rows), n_epochs=1)
     online.sweep()

@@ -23,17 +23,14 @@ class Problem:
     def __init__(
         self, dataset: Dataset, settings: Settings, workers: Workers, known: Keys | None = None
     ) -> None:
-        self.settings = settings
         self.selection = select_weights(dataset, settings, known)
         self.layout = self.selection.trained.layout(self.selection.frequencies)
         self.plans = list(workers.stream(lambda shard: Plan(self.layout, *shard), dataset.shards))
         self.likelihood = Likelihood(self.layout, self.plans, workers, settings.log_space)
 
-    def online(self, seed: int | None) -> Online:
-        c1, c2 = float(self.settings.c1), float(self.settings.c2)
-        return Online(
-            self.layout, self.plans, self.selection, c1, c2, self.settings.log_space, seed
-        )
+    def online(self, settings: Settings, seed: int | None) -> Online:
+        c1, c2 = float(settings.c1), float(settings.c2)
+        return Online(self.layout, self.plans, self.selection, c1, c2, settings.log_space, seed)
 
     def settled_state(self, weights: Vector) -> State:
         """A state for trained weights, in which SGD's first steps do not shake them loose.

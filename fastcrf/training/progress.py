@@ -11,10 +11,10 @@ from contextlib import contextmanager
 @contextmanager
 def progress_bar(
     verbose: bool | None, unit: str, total: int | None
-) -> Iterator[Callable[[float, float | None], None]]:
-    """Yield a function to call with the objective and any dev score after each step."""
+) -> Iterator[Callable[[str], None]]:
+    """Yield a function to call with the news after each step."""
     if not is_watched(verbose):
-        yield lambda objective, dev_score: None
+        yield lambda news: None
         return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # without ipywidgets, a notebook gets a text bar
@@ -22,9 +22,8 @@ def progress_bar(
 
     with tqdm(desc="training", total=total, unit=f" {unit}") as bar:
 
-        def advance(objective: float, dev_score: float | None) -> None:
-            dev = "" if dev_score is None else f", dev F1 {dev_score:.2%}"
-            bar.set_postfix_str(f"objective {objective:,.2f}{dev}", refresh=False)
+        def advance(news: str) -> None:
+            bar.set_postfix_str(news, refresh=False)
             bar.update()
 
         yield advance

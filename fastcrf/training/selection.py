@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -92,6 +93,8 @@ def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = No
             frequencies[columns] += len(vectors)
             squares[columns] += np.einsum("tc,tc->c", vectors, vectors, dtype=np.float64)
     is_edge = _edge_attributes(dataset, settings)
+    if settings.edge_prefix and known is None and not is_edge.any():
+        warnings.warn(f"no attribute starts with {settings.edge_prefix!r}", stacklevel=6)
     support = _state_support(dataset, settings, frequencies * ~is_edge, seen)
     if is_edge.any() or in_vector.any():
         support = support.with_pairs((~is_edge).repeat(support.sizes)).with_keys(

@@ -11,6 +11,8 @@ from numbers import Integral, Real
 import numpy as np
 
 from ..constraints import Constraints, LabelBias, are_constraints, is_label_bias
+from ..corpora import tokenizers
+from ..corpora.tokenizers import Tokenizer
 from ..features.template import Template
 from ..schemes import SCHEMES
 
@@ -37,6 +39,7 @@ class Settings:
     edge_prefix: str | None = None
     label_bias: LabelBias = None
     patience: int | None = None
+    tokenizer: Tokenizer | None = None
     n_jobs: int | None = None
     verbose: bool | None = None
 
@@ -45,11 +48,12 @@ class Settings:
             check(name, value)
 
     def with_features_of(self, trained: Settings) -> Settings:
-        """With the template and the edge prefix of a trained model, unless others are given."""
+        """With a trained model's template, edge prefix and tokenizer, unless others are given."""
         return replace(
             self,
             template=self.template or trained.template,
             edge_prefix=self.edge_prefix or trained.edge_prefix,
+            tokenizer=self.tokenizer or trained.tokenizer,
         )
 
 
@@ -96,6 +100,10 @@ _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
         f"'auto', None, one of {', '.join(SCHEMES)}, or a list of (previous label, label) pairs",
     ),
     "label_bias": (is_label_bias, "None or a dict from labels to numbers within ±10,000"),
+    "tokenizer": (
+        lambda value: value is None or tokenizers.is_tokenizer(value),
+        f"None, {tokenizers.EXPECTED}",
+    ),
     "patience": _COUNT,
     "log_space": _SWITCH,
     "n_jobs": (

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
-from typing import Any
 
 from ..features.blocks import Block
 from ..features.encoders import TemplateEncoder
@@ -25,13 +25,7 @@ class ColumnSurvey:
                 self._add(block)
 
     def _add(self, block: Block) -> None:
-        sequences, inputs = self.encoder.rows_of(block)
-
-        def cells(column: int) -> Iterator[Any]:
-            for rows, places in zip(sequences, inputs, strict=True):
-                place = column if places is None else places[column]
-                yield from (row if isinstance(row, str) else row[place] for row in rows)
-
+        cells = partial(self.encoder.cells, block)
         for column, value in list(self.constant.items()):
             value = self.constant[column] = next(cells(column)) if value is None else value
             if any(cell != value for cell in cells(column)):
