@@ -22,6 +22,7 @@ from fastcrf.parallel import Workers
 from fastcrf.training.dataset import read_dataset
 from fastcrf.training.problem import Problem
 from fastcrf.training.settings import Settings
+from fastcrf.training.shelf import Storage
 
 SPLITS: tuple[Split, ...] = ("train", "test")
 
@@ -238,7 +239,7 @@ def _fastcrf_objective(
     """The only use of fastcrf's internals."""
     with Workers(n_jobs) as workers:
         settings = Settings(**fastcrf.CRF().get_params())
-        problem = Problem(read_dataset(X, y, None), settings, workers)
+        problem = Problem(read_dataset(X, y, None, Storage(np.inf)), settings, workers)
         weights = np.random.default_rng(0).normal(0, 0.3, problem.layout.n_weights)
         yield partial(problem.likelihood, weights.astype(np.float32), np.zeros(len(weights), "f4"))
 

@@ -130,6 +130,10 @@ cdef class _Arena:
         cdef char* memory = <char*>self.new_buffer().extend(count * item_size + CACHE_LINE)
         return memory + -<uintptr_t>memory % <uintptr_t>CACHE_LINE
 
+    cdef int64_t n_bytes(self):
+        cdef Buffer buffer
+        return sum([buffer.capacity for buffer in self.buffers])
+
     cdef void* take_zeros(self, int64_t count, int64_t item_size) except NULL:
         return memset(self.take(count, item_size), 0, count * item_size)
 

@@ -1,3 +1,7 @@
+cdef enum:
+    PLAN_ARRAYS = 16
+
+
 @cython.final
 cdef class Plan:
     """A batch made ready for any table of one layout.
@@ -15,11 +19,20 @@ cdef class Plan:
     cdef int64_t* order
     cdef Plan columns
     cdef types.Labelling labelling
+    cdef int64_t n_sets
     cdef float* weights
+    cdef object borrowed  # the arrays that a plan from `from_parts` points into
 
     def __cinit__(
         self, Layout layout not None, batch, labelling=None, const float[::1] weights=None
     ):
+        self.layout = layout
+        self.arena = _Arena.__new__(_Arena)
+        if batch is not None:
+            self._fill(batch, labelling, weights)
+
+    cdef int _fill(self, batch, labelling, const float[::1] weights) except -1:
+        cdef Layout layout = self.layout
         cdef const int64_t[::1] starts = batch.starts
         cdef const int64_t[::1] token_starts = batch.token_starts
         cdef const int32_t[::1] attributes = batch.attributes
@@ -29,8 +42,6 @@ cdef class Plan:
         _require(_are_offsets(token_starts, attributes.shape[0]), "token starts are out of order")
         _require(values is None or values.shape[0] == attributes.shape[0], "values are missing")
         _require(_are_within(attributes, -1, layout.n_attributes), "an attribute is out of range")
-        self.layout = layout
-        self.arena = _Arena.__new__(_Arena)
         self.n_batch_sequences = starts.shape[0] - 1
         self._sort(starts)
         cdef types.Batch view = types.Batch(
@@ -50,6 +61,7 @@ cdef class Plan:
             self.weights = <float*>self.arena.take(self.n_sequences, sizeof(float))
             for s in range(self.n_sequences):
                 self.weights[s] = weights[self.order[s]]
+        return 0
 
     cdef int _sort(self, const int64_t[::1] starts) except -1:
         cdef const int64_t[::1] by_length = None
@@ -123,6 +135,7 @@ cdef class Plan:
             "a label is out of range",
         )
         self.labelling.ids = <int32_t*>self.arena.copy(&ids[0], n_tokens, sizeof(int32_t))
+        self.n_sets = n_sets
         if n_sets:
             self.labelling.set_starts = <int64_t*>self.arena.copy(
                 &set_starts[0], n_sets + 1, sizeof(int64_t)
@@ -136,6 +149,66 @@ cdef class Plan:
     def starts(self):
         """Token offsets of the sequences, in the plan's order."""
         return np.array(<int64_t[:self.n_sequences + 1]>self.plan.starts)
+
+    @property
+    def n_bytes(self):
+        return self.arena.n_bytes()
+
+    cdef void _find_pointers(self, void*** pointers) noexcept:
+        cdef types.Plan* plan = &self.plan
+        cdef void** found[PLAN_ARRAYS]
+        found[:] = [
+            <void**>&self.order, <void**>&self.weights, <void**>&plan.origins,
+            <void**>&plan.starts, <void**>&plan.pair_starts, <void**>&plan.row_starts,
+            <void**>&plan.rows, <void**>&plan.row_values, <void**>&plan.pairs,
+            <void**>&plan.pair_values, <void**>&plan.vectors, <void**>&plan.edge_starts,
+            <void**>&plan.edge_entries, <void**>&self.labelling.ids,
+            <void**>&self.labelling.set_starts, <void**>&self.labelling.members,
+        ]
+        memcpy(pointers, found, sizeof(found))
+
+    def parts(self):
+        """Numbers, and copies of the arrays, from which this process can make the plan again."""
+        cdef void** pointers[PLAN_ARRAYS]
+        cdef types.Plan* plan = &self.plan
+        cdef int64_t n = self.n_sequences, n_tokens = self.n_tokens()
+        cdef int64_t n_rows = plan.row_starts[n_tokens], n_pairs = plan.pair_starts[n]
+        cdef int64_t n_edges = 0 if plan.edge_starts == NULL else plan.edge_starts[n_tokens]
+        cdef int64_t n_members = self.labelling.set_starts[self.n_sets] if self.n_sets else 0
+        sizes = [  # in bytes, and in the order of the pointers
+            8 * n, 4 * n, 8 * n,
+            8 * (n + 1), 8 * (n + 1), 8 * (n_tokens + 1),
+            4 * (n_rows + types.LOOK_AHEAD), 4 * n_rows, 8 * (n_pairs + types.LOOK_AHEAD),
+            4 * n_pairs, 4 * n_tokens * plan.n_columns, 8 * (n_tokens + 1),
+            sizeof(EdgeEntry) * n_edges, 4 * n_tokens,
+            8 * (self.n_sets + 1), 4 * n_members,
+        ]
+        self._find_pointers(pointers)
+        arrays = [
+            None if pointers[k][0] == NULL
+            else np.frombuffer((<char*>pointers[k][0])[:sizes[k]], np.uint8)
+            for k in range(PLAN_ARRAYS)
+        ]
+        columns = None if self.columns is None else self.columns.parts()
+        return (n, self.n_batch_sequences, self.n_sets, plan.n_columns), columns, arrays
+
+    @staticmethod
+    def from_parts(Layout layout not None, parts):
+        """A plan over the arrays of `parts` itself. They are trusted, and so is the layout."""
+        cdef void** pointers[PLAN_ARRAYS]
+        cdef const uint8_t[::1] array
+        cdef Plan plan = Plan(layout, None)
+        counts, columns, plan.borrowed = parts
+        plan.n_sequences, plan.n_batch_sequences, plan.n_sets, plan.plan.n_columns = counts
+        plan._find_pointers(pointers)
+        for k in range(PLAN_ARRAYS):
+            array = plan.borrowed[k]
+            pointers[k][0] = NULL if array is None else <void*>&array[0]
+        plan.plan.slot_cells = layout.slot_cells
+        if columns is not None:
+            plan.columns = Plan.from_parts(layout, columns)
+            plan.plan.columns = &plan.columns.plan
+        return plan
 
     @property
     def n_columns(self):

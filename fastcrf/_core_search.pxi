@@ -9,10 +9,11 @@ cdef class Search:
     cdef readonly int64_t size  # with padding
     cdef types.Search search
     cdef int memory
+    cdef object vectors
 
     def __cinit__(self, int64_t size, int memory, float c1):
         _require(0 < memory <= MAX_MEMORY and size >= 0, "no such search")
-        vectors = zeros(8 + 2 * memory, max(size, 1))
+        vectors = self.vectors = zeros(8 + 2 * memory, max(size, 1))
         cdef float[:, ::1] view = vectors
         cdef int k
         self.point, self.gradient, self.trial_point, self.trial_gradient = vectors[:4]
@@ -35,6 +36,18 @@ cdef class Search:
     @property
     def n_pairs(self):
         return self.search.n_pairs
+
+    def state(self, int n_pairs):
+        """Views of all that outlasts a step, with this many pairs, to be saved or filled in."""
+        _require(0 <= n_pairs <= self.memory, "no such pairs")
+        cdef float[:, ::1] view = self.vectors
+        cdef types.Search* search = &self.search
+        search.n_pairs = n_pairs
+        rows = [(search.steps[k] - &view[0, 0]) // self.size for k in range(n_pairs)]
+        rows += [(search.changes[k] - &view[0, 0]) // self.size for k in range(n_pairs)]
+        if search.c1 > 0:
+            rows.append((search.slope - &view[0, 0]) // self.size)
+        return [self.point, self.gradient, self.scaling, *[self.vectors[row] for row in rows]]
 
     def keep_oldest_pairs(self, int count):
         self.search.n_pairs = max(0, min(count, self.search.n_pairs))

@@ -25,12 +25,14 @@ from .labels import Label, PartialLabel
 from .model import Model
 from .prediction import Path, Predictor, Span, check_count
 from .raw_text import TaggedText, find_entities, find_words
+from .training.checkpoint import CHECKPOINT_SECONDS, Checkpoint
 from .training.control import Callback
 from .training.dataset import read_dataset
 from .training.dev import DevSet
 from .training.fit import Fit, Iteration
 from .training.incremental import learn_more
 from .training.settings import Settings, check
+from .training.shelf import Storage
 from .training.trainer import train
 
 PARAMETERS = tuple(field.name for field in fields(Settings))
@@ -65,6 +67,8 @@ class CRF:
         tokenizer: How to cut raw text: "words", "hyphenated", "characters", a compiled pattern or
             a function. None is as the training data was cut.
         log_space: Use the slow float64 lattice for every sequence, not only where it is needed.
+        max_memory: The bytes of training data to hold in memory; the rest goes to a temporary file.
+            None is a quarter of what the process may use.
         n_jobs: Threads. None is every usable core, up to OMP_NUM_THREADS.
         random_state: The seed of SGD's order.
         verbose: Show a progress bar. None shows it on a terminal or in a notebook.
@@ -90,6 +94,7 @@ class CRF:
         patience: int | None = None,
         tokenizer: Tokenizer | None = None,
         log_space: bool = False,
+        max_memory: float | None = None,
         n_jobs: int | None = None,
         random_state: int | None = 0,
         verbose: bool | None = None,
@@ -111,6 +116,7 @@ class CRF:
         self.patience = patience
         self.tokenizer = tokenizer
         self.log_space = log_space
+        self.max_memory = max_memory
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -135,6 +141,9 @@ class CRF:
         y_dev: LabelSequences | None = None,
         warm_start: CRF | None = None,
         callbacks: Iterable[Callback] = (),
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_every: float = CHECKPOINT_SECONDS,
+        client: Any = None,
     ) -> CRF:
         """Train on a corpus, or on sequences of tokens and their labels. All input is read once.
 
@@ -143,10 +152,18 @@ class CRF:
             X_dev, y_dev: Data to score after each iteration.
             warm_start: A trained CRF, which may be this one, whose weights to start from.
             callbacks: Each gets a `Progress` after each iteration, and may return True to stop.
+            checkpoint: A file to save the run to, every so many seconds and on Ctrl-C. If it
+                exists, the run goes on from it.
+            client: A `dask.distributed.Client`, whose workers are to hold the data.
         """
         settings, callbacks = Settings(**self.get_params()), _as_callbacks(callbacks)
         if X_dev is None and (y_dev is not None or settings.patience):
             raise ValueError(f"{'y_dev' if y_dev is not None else 'patience'} needs X_dev")
+        if client is not None and (settings.algorithm != "lbfgs" or not hasattr(client, "submit")):
+            raise ValueError(
+                "client must be a dask.distributed.Client, and needs algorithm='lbfgs'"
+            )
+        saver = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_every)
         start = None
         if warm_start is not None:
             if not isinstance(warm_start, CRF):
@@ -154,9 +171,21 @@ class CRF:
             start = warm_start.model_
             settings = settings.with_features_of(warm_start._fitted().settings)
         as_columns = start is not None and isinstance(start.encoder, TemplateEncoder)
-        dataset = read_dataset(X, y, settings.template, sample_weight, as_columns=as_columns)
-        dev = None if X_dev is None else DevSet.read(X_dev, y_dev, dataset)
-        self._fit, self._latest = train(dataset, settings, start, dev, callbacks), None
+        with Storage(settings.max_memory) as storage:
+            dataset = read_dataset(
+                X, y, settings.template, storage, sample_weight, as_columns=as_columns
+            )
+            dev = None if X_dev is None else DevSet.read(X_dev, y_dev, dataset)
+            fit = train(
+                dataset,
+                settings,
+                start=start,
+                dev=dev,
+                callbacks=callbacks,
+                checkpoint=saver,
+                client=client,
+            )
+        self._fit, self._latest = fit, None
         return self
 
     def partial_fit(

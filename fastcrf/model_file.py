@@ -7,7 +7,8 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import IO, Any
+from functools import partial
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,9 @@ from .features.template import Template
 from .model import Model
 from .ragged import Integers
 from .support import Support
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 FORMAT = "fastcrf"
 VERSION = 2
@@ -57,12 +61,7 @@ def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
     import zipfile  # slow to import
 
     with damage_reported(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
-
-        def read(member: str) -> NDArray[Any]:
-            # Reading a member whole is what makes zipfile verify its checksum.
-            array: NDArray[Any] = np.load(io.BytesIO(archive.read(f"{member}.npy")))
-            return array
-
+        read = partial(read_array, archive)
         header = json.loads(read("header").tobytes())
         if header["format"] != FORMAT:
             raise ValueError("it has another program's header")
@@ -83,6 +82,12 @@ def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
             weights,
         )
         return model, header["notes"]
+
+
+def read_array(archive: ZipFile, member: str) -> NDArray[Any]:
+    """Reading a member whole is what makes zipfile verify its checksum."""
+    array: NDArray[Any] = np.load(io.BytesIO(archive.read(f"{member}.npy")))
+    return array
 
 
 @contextmanager

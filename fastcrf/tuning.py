@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral
-from statistics import fmean
 from typing import Any, NamedTuple
 
 from .estimator import CRF, fitted_crf
 from .evaluation import align
 from .features.blocks import LabelSequences, Sequences
-from .training.dataset import read_dataset
+from .training.dataset import Dataset, read_dataset
 from .training.dev import DevSet
 from .training.progress import progress_bar
-from .training.search import folds_of, path_through, scores_along
+from .training.search import Penalties, folds_of, path_through, scores_along
 from .training.settings import Settings, check
+from .training.shelf import Storage
 from .training.trainer import train
 
 C1 = (0.0, 0.02, 0.1, 0.5)
@@ -65,23 +65,32 @@ def tune(
         raise ValueError("y_dev needs X_dev")
     if not isinstance(folds, Integral) or folds < 2:
         raise ValueError(f"folds must be an integer from 2, not {folds!r}")
-    dataset = read_dataset(X, y, settings.template, sample_weight)
-    splits = (
-        folds_of(dataset, folds)
-        if X_dev is None
-        else [(dataset, DevSet.read(X_dev, y_dev, dataset))]
-    )
-    scores: dict[tuple[float, float], list[float]] = {penalties: [] for penalties in path}
-    n_fits = len(path) * (folds if X_dev is None else 1)
-    with progress_bar(settings.verbose, "fits", n_fits) as show:
+    with Storage(settings.max_memory) as storage:
+        dataset = read_dataset(X, y, settings.template, storage, sample_weight)
+        if X_dev is None:
+            trials = _rank(path, folds_of(dataset, folds), folds, settings)
+        else:
+            trials = _rank(path, [(dataset, DevSet.read(X_dev, y_dev, dataset))], 1, settings)
+        best = replace(settings, c1=trials[0].c1, c2=trials[0].c2)
+        return Tuning(fitted_crf(train(dataset, best)), trials)
+
+
+def _rank(
+    path: list[Penalties],
+    splits: Iterable[tuple[Dataset, DevSet]],
+    n_splits: int,
+    settings: Settings,
+) -> list[Trial]:
+    scores: dict[Penalties, list[float]] = {penalties: [] for penalties in path}
+    with progress_bar(settings.verbose, "fits", len(path) * n_splits) as show:
         for part, dev in splits:
             for penalties, f1 in zip(path, scores_along(path, part, dev, settings), strict=True):
                 scores[penalties].append(f1)
                 show(f"F1 {f1:.2%}")
-    trials = [Trial(*penalties, fmean(row), tuple(row)) for penalties, row in scores.items()]
-    trials.sort(key=lambda trial: (trial.f1, trial.c1, trial.c2), reverse=True)
-    best = replace(settings, c1=trials[0].c1, c2=trials[0].c2)
-    return Tuning(fitted_crf(train(dataset, best)), trials)
+    trials = [
+        Trial(*penalties, sum(row) / len(row), tuple(row)) for penalties, row in scores.items()
+    ]
+    return sorted(trials, key=lambda trial: (trial.f1, trial.c1, trial.c2), reverse=True)
 
 
 def _values(name: str, given: Iterable[float] | float) -> list[float]:

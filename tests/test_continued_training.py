@@ -92,6 +92,7 @@ def test_batches_learn_as_one_epoch_does(corpus):
 def test_no_state_is_lost_between_calls(params, monkeypatch):
     class InOrder:
         permutation = staticmethod(np.arange)
+        bit_generator = np.random.PCG64(0)
 
     X, y = rich_data(0, "ABC", 24)
     for tokens in X:  # so that no batch has a scale of its own

@@ -12,6 +12,7 @@ from fastcrf.training import objective
 from fastcrf.training.dataset import read_dataset
 from fastcrf.training.problem import Problem
 from fastcrf.training.settings import Settings
+from fastcrf.training.shelf import Storage
 
 from . import enumeration as brute
 
@@ -22,7 +23,7 @@ class Probe:
     """fastcrf's likelihood as a function of a random point, and that point as named weights."""
 
     def __init__(self, X, y, workers, scale=0.5, **params):
-        self.dataset = read_dataset(X, y, None)
+        self.dataset = read_dataset(X, y, None, Storage(None))
         self.problem = Problem(self.dataset, Settings(**CRF(**params).get_params()), workers)
         size = self.problem.layout.n_weights
         self.point = np.random.default_rng(0).normal(0, scale, size).astype(np.float32)

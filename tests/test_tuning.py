@@ -112,5 +112,5 @@ def test_sentences_need_no_y(corpus):
 
 
 def test_importing_fastcrf_imports_nothing_optional():
-    code = "import sys, fastcrf; print({'sklearn', 'scipy'} & set(sys.modules))"
+    code = "import sys, fastcrf; print({'dask', 'scipy', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

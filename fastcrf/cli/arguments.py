@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
@@ -12,6 +13,7 @@ from ..corpora.columns import Column
 from ..corpora.spans import OFFSETS
 from ..corpora.tokenizers import NAMES
 from ..schemes import SCHEMES
+from ..training.checkpoint import CHECKPOINT_SECONDS
 from ..training.settings import ALGORITHMS
 from ..tuning import C1, C2
 from . import commands
@@ -36,7 +38,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     train, tune = command("train", commands.train), command("tune", commands.tune)
     for subparser in (train, tune):
         add = subparser.add_argument
-        add("data", metavar="DATA", help="a labelled file, or - for standard input")
+        add("files", metavar="DATA", nargs="+", help="labelled files, or - for standard input")
         add("-m", "--model", required=True, help="where to write the model")
         add("-t", "--template", help="a template file (default: the built-in one)")
         add("--dev", metavar="FILE", help="held-out data to score, written as DATA is")
@@ -63,7 +65,12 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     evaluate.add_argument("--json", action="store_true", help="print the report as JSON")
     for subparser in (tag, evaluate):
         subparser.add_argument(
-            "data", metavar="DATA", nargs="?", default="-", help="default: standard input"
+            "files",
+            metavar="DATA",
+            nargs="?",
+            default="-",
+            type=lambda path: [path],
+            help="default: standard input",
         )
         _add_input_options(subparser)
     for subparser in (train, tune, tag, evaluate):
@@ -157,11 +164,22 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     add("--all-possible-transitions", action=switch, help="the same for transitions (default: yes)")
     add("--edge-prefix", metavar="TEXT", help="attributes that start so weigh pairs of labels")
     add("--random-state", type=int, metavar="SEED", help="of SGD's order (default: 0)")
+    add("--max-memory", type=_size, metavar="BYTES", help="of data in memory, such as 500M or 2G")
     add("--verbose", action=switch, help="show progress (default: on a terminal)")
 
 
 def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--warm-start", metavar="MODEL", help="start from this model's weights")
+    add = parser.add_argument_group("checkpoints").add_argument
+    add("--checkpoint", metavar="FILE", help="default: MODEL.checkpoint; removed on success")
+    add(
+        "--checkpoint-every",
+        type=float,
+        default=CHECKPOINT_SECONDS,
+        metavar="SECONDS",
+        help=f"default: {CHECKPOINT_SECONDS}",
+    )
+    add("--restart", action="store_true", help="discard the checkpoint of an earlier run")
     add = parser.add_argument_group("penalties", argument_default=argparse.SUPPRESS).add_argument
     add("--c1", type=float, help="the L1 penalty (default: 0)")
     add("--c2", type=float, help="the L2 penalty (default: 1)")
@@ -192,6 +210,12 @@ def _bias(text: str) -> tuple[str, float]:
         if label:
             return label, float(score)
     raise argparse.ArgumentTypeError(f"expected LABEL=SCORE, as in O=-1, not {text!r}")
+
+
+def _size(text: str) -> float:
+    if match := re.fullmatch(r"([0-9]+\.?[0-9]*) ?([KMGT]?)B?", text, re.IGNORECASE):
+        return float(match[1]) * 10.0 ** (3 * " KMGT".index(match[2].upper() or " "))
+    raise argparse.ArgumentTypeError(f"expected a size, such as 500M or 2G, not {text!r}")
 
 
 def _column(text: str) -> Column:

@@ -18,8 +18,9 @@ from ..corpora.conll import read_conll
 from ..demo_data import DEMO_DATA
 from ..estimator import CRF, PARAMETERS, load
 from ..features.template import Template
-from ..files import check_writable, replacing
+from ..files import check_writable, is_special, replacing
 from ..labels import PartialLabel
+from ..training.checkpoint import discard_checkpoint
 from ..training.progress import is_watched
 from . import inputs
 from .describe import describe, dump, html
@@ -33,7 +34,22 @@ def train(options: Namespace) -> None:
     if start:
         inputs.read_as_trained(options, start)
     dev = inputs.labelled_corpus(options, start, options.dev) if options.dev else None
-    _save(crf.fit(inputs.labelled_corpus(options, start), X_dev=dev, warm_start=start), options)
+    checkpoint = _checkpoint_path(options)
+    try:
+        crf.fit(
+            inputs.labelled_corpus(options, start),
+            X_dev=dev,
+            warm_start=start,
+            checkpoint=checkpoint,
+            checkpoint_every=options.checkpoint_every,
+        )
+    except KeyboardInterrupt:
+        if checkpoint and os.path.exists(checkpoint):
+            print(f"fastcrf: run the same command to go on from {checkpoint}", file=sys.stderr)
+        raise
+    _save(crf, options)
+    if checkpoint:
+        discard_checkpoint(checkpoint)
 
 
 def tune(options: Namespace) -> None:
@@ -108,11 +124,23 @@ def demo(options: Namespace) -> None:
 
 
 def _untrained(options: Namespace) -> CRF:
-    _check_output(options.model, options.data, options.template, options.dev, options.allowed_pairs)
+    _check_output(
+        options.model, *options.files, options.template, options.dev, options.allowed_pairs
+    )
     crf = CRF(**{name: value for name, value in vars(options).items() if name in PARAMETERS})
     if options.template:
         crf.template = Template.from_file(options.template, encoding=options.encoding)
     return _configured(crf, options)
+
+
+def _checkpoint_path(options: Namespace) -> str | None:
+    if not options.checkpoint and is_special(options.model):
+        return None
+    path: str = options.checkpoint or f"{options.model}.checkpoint"
+    _check_output(path, options.model)
+    if options.restart:
+        discard_checkpoint(path)
+    return path
 
 
 def _save(crf: CRF, options: Namespace) -> None:

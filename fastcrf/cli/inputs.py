@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 from typing import cast
 
 from ..corpora.columns import CONLLU_FIELDS, Column, column_index
@@ -12,6 +13,7 @@ from ..corpora.conll import ColumnReader
 from ..corpora.corpus import Corpus
 from ..corpora.markers import Markers
 from ..corpora.segmented import read_segmented
+from ..corpora.several import corpus_over
 from ..corpora.spans import read_records, read_spans
 from ..corpora.sparse import read_features
 from ..corpora.text import Source, TextFile
@@ -25,7 +27,7 @@ _SEPARATORS = {"tab": "\t", "space": " "}
 
 def format_of(options: Namespace, crf: CRF | None) -> str:
     """As named, or else by the file's name or the model's kind. "auto" is columns or CoNLL-U."""
-    name = options.data.lower().removesuffix(".gz")
+    name = options.files[0].lower().removesuffix(".gz")
     if options.format != "auto":
         return str(options.format)
     if name.endswith(".jsonl"):
@@ -37,11 +39,10 @@ def format_of(options: Namespace, crf: CRF | None) -> str:
 
 def labelled_corpus(options: Namespace, crf: CRF | None, path: str | None = None) -> Corpus:
     """DATA, or another file that is written in the same way."""
-    format, source = format_of(options, crf), _source(path or options.data)
+    format, source = format_of(options, crf), list(map(_source, [path] if path else options.files))
     if format in TABLES:
         label = "auto" if options.label is None else options.label
-        reader = column_reader(options, crf, label, path)
-        return Corpus(reader, rereadable=reader.file.rereadable)
+        return corpus_over(source, options.encoding, partial(_table, options, crf, label))
     if options.label is not None or options.columns or options.separator:
         raise ValueError(f"--label, --columns and --separator do not apply to --format {format}")
     if format == "features":
@@ -58,16 +59,23 @@ def labelled_corpus(options: Namespace, crf: CRF | None, path: str | None = None
 
 def raw_texts(options: Namespace) -> Iterator[str]:
     """Each line, or the text of each line of JSON."""
-    file = TextFile(_source(options.data), options.encoding)
+    file = _only_file(options)
     if format_of(options, None) == "spans":
         return (text for _, text, _ in read_records(file))
     return file.lines()
 
 
-def column_reader(
-    options: Namespace, crf: CRF | None, label: Column | None, path: str | None = None
+def column_reader(options: Namespace, crf: CRF | None, label: Column | None) -> ColumnReader:
+    return _table(options, crf, label, _only_file(options))
+
+
+def _only_file(options: Namespace) -> TextFile:
+    return TextFile(_source(options.files[0]), options.encoding)
+
+
+def _table(
+    options: Namespace, crf: CRF | None, label: Column | None, file: TextFile
 ) -> ColumnReader:
-    file = TextFile(_source(path or options.data), options.encoding)
     separator = _SEPARATORS.get(options.separator)
     reader = ColumnReader(
         file, label, options.columns, options.format, separator, _markers(options)

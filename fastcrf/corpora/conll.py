@@ -13,7 +13,8 @@ from ._rows import parse_rows, split, trim
 from .columns import CONLLU_FIELDS, Column, ColumnLayout, Format, Table, TableSentence
 from .corpus import Corpus
 from .markers import Markers
-from .text import Source, TextFile, without_bom
+from .several import Sources, corpus_over
+from .text import TextFile, without_bom
 
 FIRST_ROWS = 50  # that are looked at to choose a separator
 
@@ -25,7 +26,7 @@ _NAME_AND_VALUE = re.compile(r"[^=:]+[=:].")
 
 
 def read_conll(
-    path: Source,
+    path: Sources,
     *,
     label: Column | None = "auto",
     columns: Sequence[Column] | None = None,
@@ -35,7 +36,7 @@ def read_conll(
     unknown: str | None = None,
     alternatives: str | None = None,
 ) -> Corpus:
-    """A corpus over a file with one token a line and a blank line after each sentence.
+    """A corpus over files with one token a line and a blank line after each sentence.
 
     `label` is a column index, a CoNLL-U field name, or None for a file without labels; "auto" is
     the last column, or UPOS. `columns` are the inputs: by default those left of the label, and
@@ -46,9 +47,8 @@ def read_conll(
         raise ValueError(f"format must be 'auto', 'columns' or 'conllu', not {format!r}")
     if separator not in (None, " ", "\t"):
         raise ValueError(f"separator must be a space or a tab, not {separator!r}")
-    file = TextFile(path, encoding)
-    reader = ColumnReader(file, label, columns, format, separator, Markers(unknown, alternatives))
-    return Corpus(reader, rereadable=file.rereadable)
+    options = label, columns, format, separator, Markers(unknown, alternatives)
+    return corpus_over(path, encoding, lambda file: ColumnReader(file, *options))
 
 
 @dataclass(frozen=True)

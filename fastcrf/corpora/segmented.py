@@ -7,19 +7,19 @@ from dataclasses import dataclass
 
 from ..labels import PartialLabel
 from .corpus import Corpus
-from .text import Source, TextFile
+from .several import Sources, corpus_over
+from .text import TextFile
 from .tokenizers import Bounds, TextSentence, tokenize
 
 _LABELS = {(True, True): "S", (True, False): "B", (False, False): "M", (False, True): "E"}
 
 
-def read_segmented(path: Source, *, encoding: str = "utf-8") -> Corpus:
+def read_segmented(path: Sources, *, encoding: str = "utf-8") -> Corpus:
     """A corpus of characters with BMES labels, over a file with a sentence on each line.
 
     Any run of white space separates two words, U+3000 included.
     """
-    file = TextFile(path, encoding)
-    return Corpus(SegmentedReader(file), rereadable=file.rereadable)
+    return corpus_over(path, encoding, SegmentedReader)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 from ..labels import PartialLabel
 from .corpus import Corpus
-from .text import Source, TextFile
+from .several import Sources, corpus_over
+from .text import TextFile
 from .tokenizers import Bounds, TextSentence, Tokenizer, check_tokenizer, tokenize
 
 OFFSETS = ("auto", "code-points", "utf-16")
@@ -23,7 +24,7 @@ _SPAN_KEYS = ("spans", "entities", "label", "labels")
 
 
 def read_spans(
-    path: Source, *, tokenizer: Tokenizer = "words", offsets: str = "auto", encoding: str = "utf-8"
+    path: Sources, *, tokenizer: Tokenizer = "words", offsets: str = "auto", encoding: str = "utf-8"
 ) -> Corpus:
     """A corpus with IOB2 labels, over lines like `{"text": "Ann left", "label": [[0, 3, "PER"]]}`.
 
@@ -33,8 +34,7 @@ def read_spans(
     check_tokenizer(tokenizer)
     if offsets not in OFFSETS:
         raise ValueError(f"offsets must be one of {', '.join(OFFSETS)}, not {offsets!r}")
-    file = TextFile(path, encoding)
-    return Corpus(SpanReader(file, tokenizer, offsets), rereadable=file.rereadable)
+    return corpus_over(path, encoding, lambda file: SpanReader(file, tokenizer, offsets))
 
 
 class _Span(NamedTuple):

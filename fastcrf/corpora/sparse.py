@@ -11,11 +11,12 @@ from ._attribute_block import AttributeBlock
 from ._sparse import parse_blocks, tokens_of
 from .corpus import Corpus, Sentence
 from .markers import Markers
-from .text import Source, TextFile, without_bom
+from .several import Sources, corpus_over
+from .text import TextFile, without_bom
 
 
 def read_features(
-    path: Source,
+    path: Sources,
     *,
     encoding: str = "utf-8",
     unknown: str | None = None,
@@ -26,8 +27,8 @@ def read_features(
     Tabs separate the fields and a blank line ends a sequence. Training and tagging read it
     straight into arrays. `unknown` and `alternatives` mark partial labels, as for `read_conll`.
     """
-    file = TextFile(path, encoding)
-    return Corpus(SparseReader(file, Markers(unknown, alternatives)), rereadable=file.rereadable)
+    markers = Markers(unknown, alternatives)
+    return corpus_over(path, encoding, lambda file: SparseReader(file, markers))
 
 
 class SparseBlock(NamedTuple):

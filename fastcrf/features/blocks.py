@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from os import PathLike
 from typing import Any, cast
 
 from ..corpora._attribute_block import AttributeBlock
 from ..corpora.columns import TableSentence
 from ..corpora.corpus import Corpus, Sentence, gold_labels
+from ..corpora.several import readers_of
 from ..corpora.sparse import SparseReader
 from ..labels import PartialLabel, as_list, is_ordered_items
 from .vectors import as_matrix, is_numeric
@@ -37,9 +38,9 @@ class Block:
 
 
 def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
-    if isinstance(X, Corpus) and isinstance(X.source, SparseReader):
+    if files := [r for r in readers_of(X) if isinstance(r, SparseReader)]:
         first = 0
-        for attributes, labels, weights in X.source.blocks():
+        for attributes, labels, weights in chain.from_iterable(file.blocks() for file in files):
             yield Block(first, attributes, list(map(len, labels)), labels, weights)
             first += len(labels)
         return
@@ -99,6 +100,11 @@ def _as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
         return sequence
     if (matrix := as_matrix(sequence)) is not None:
         return cast("Sequence[Any]", matrix)
+    if isinstance(sequence, Corpus | PathLike):
+        raise TypeError(
+            f"sequence {index} is a {type(sequence).__name__}; to read several files, pass the "
+            "list of their paths to read_conll or read_features"
+        )
     if not is_ordered_items(sequence):
         raise TypeError(
             f"sequence {index} is a {type(sequence).__name__}, not a list of tokens; "

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from .._strings import StringTable
 from ..corpora.conll import ColumnReader
-from ..corpora.corpus import Corpus
+from ..corpora.several import Concatenation, readers_of
 from ..labels import Label
 from .batch import Batch
 from .blocks import Block, LabelSequences, Sequences, read_blocks, read_labelled_blocks
@@ -42,9 +42,8 @@ class Reader:
         return self._tables.adapt(reader, self._labels) if self._tables else reader
 
     def _adapted(self, X: Sequences) -> Sequences:
-        if type(X) is Corpus and isinstance(X.source, ColumnReader):
-            return self.adapt(X.source)
-        return X
+        tables = [self.adapt(r) for r in readers_of(X) if isinstance(r, ColumnReader)]
+        return Concatenation(tables) if tables else X
 
     def _fitted(self, block: Block) -> Block:
         if self._tables:

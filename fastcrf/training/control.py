@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..evaluation import Report
 from ..support import Vector
+from .checkpoint import Checkpoint, Resumable
 from .fit import Iteration
 from .progress import progress_bar
 from .settings import Settings
@@ -29,7 +31,7 @@ class Progress(NamedTuple):
 Callback = Callable[[Progress], bool | None]
 
 
-class Optimiser(Protocol):
+class Optimiser(Resumable, Protocol):
     value: float
 
     @property
@@ -45,10 +47,13 @@ class Control:
         settings: Settings,
         score_dev: Callable[[Vector], Report] | None,
         callbacks: Sequence[Callback],
+        checkpoint: Checkpoint | None,
     ) -> None:
         self._settings = settings
         self._score_dev = score_dev
         self._callbacks = callbacks
+        self._checkpoint = checkpoint
+        self._stop_reason: str | None = None
         self.history: list[Iteration] = []
         self.dev_scores: list[float] = []
         self.best_iteration: int | None = None
@@ -56,19 +61,46 @@ class Control:
         self._last_gain = 0
 
     def run(self, optimiser: Optimiser, limit: int | None, unit: str) -> str:
-        """Iterate, and say why that stopped."""
-        start = time.perf_counter()
-        with progress_bar(self._settings.verbose, unit, limit) as show:
-            while len(self.history) != limit:
-                if stop_reason := optimiser.step():
-                    return stop_reason
-                self.history.append(Iteration(float(optimiser.value), time.perf_counter() - start))
-                progress = Progress(len(self.history), *self.history[-1], self._judge(optimiser))
-                dev = f", dev F1 {progress.dev.f1:.2%}" if progress.dev else ""
-                show(f"objective {progress.loss:,.2f}{dev}")
-                if stop_reason := self._reason_to_stop(progress):
-                    return stop_reason
-        return "max_iterations"
+        """Iterate, from the checkpoint if there is one, and say why that stopped."""
+        checkpoint = self._checkpoint
+        if checkpoint and checkpoint.exists:
+            checkpoint.restore(self, optimiser)
+        start = time.perf_counter() - (self.history[-1].seconds if self.history else 0)
+        with (
+            progress_bar(self._settings.verbose, unit, limit, len(self.history)) as show,
+            checkpoint.deferring_interrupts() if checkpoint else nullcontext(),
+        ):
+            while self._stop_reason is None:
+                self._stop_reason = optimiser.step() or self._record(optimiser, start, limit, show)
+                if checkpoint and checkpoint.is_due:
+                    checkpoint.save(self, optimiser)
+                    if checkpoint.is_interrupted:
+                        raise KeyboardInterrupt
+        return self._stop_reason
+
+    def snapshot(self) -> dict[str, Any]:
+        # A callback is not part of the run's identity, so the next run asks its own.
+        stop_reason = None if self._stop_reason == "callback" else self._stop_reason
+        return {
+            "record": [self.history, self.dev_scores, self.best_iteration, self._last_gain],
+            "best_weights": self.best_weights,
+            "stop_reason": stop_reason,
+        }
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        history, self.dev_scores, self.best_iteration, self._last_gain = snapshot["record"]
+        self.history = [Iteration(*iteration) for iteration in history]
+        self.best_weights, self._stop_reason = snapshot["best_weights"], snapshot["stop_reason"]
+
+    def _record(
+        self, optimiser: Optimiser, start: float, limit: int | None, show: Callable[[str], None]
+    ) -> str | None:
+        """Take note of a step, and say why it is the last, if it is."""
+        self.history.append(Iteration(float(optimiser.value), time.perf_counter() - start))
+        progress = Progress(len(self.history), *self.history[-1], self._judge(optimiser))
+        dev = f", dev F1 {progress.dev.f1:.2%}" if progress.dev else ""
+        show(f"objective {progress.loss:,.2f}{dev}")
+        return self._reason_to_stop(progress, limit)
 
     def _judge(self, optimiser: Optimiser) -> Report | None:
         if self._score_dev is None:
@@ -84,12 +116,14 @@ class Control:
             self.best_weights = weights if self._settings.patience else None
         return report
 
-    def _reason_to_stop(self, progress: Progress) -> str | None:
+    def _reason_to_stop(self, progress: Progress, limit: int | None) -> str | None:
         (n, loss, *_), settings = progress, self._settings
         answers = [callback(progress) for callback in self._callbacks]
         if n > WINDOW and self.history[-1 - WINDOW].loss - loss < settings.tol * loss:
             return "converged"
         if settings.patience and n - self._last_gain >= settings.patience:
             return "patience"
+        if n == limit:
+            return "max_iterations"
         # Only a truth value counts, for `log.write(...)` returns a number.
         return "callback" if any(isinstance(a, bool | np.bool_) and a for a in answers) else None

@@ -24,6 +24,7 @@ from ..features.vectors import is_matrix
 from ..labels import Label, LabelIds, Labelling, is_ordered_items
 from ..ragged import Integers
 from ..schemes import count_pairs
+from .shelf import Shelf, Storage
 from .survey import ColumnSurvey
 
 SHARD_TOKENS = 1 << 15
@@ -45,9 +46,18 @@ class Shard(NamedTuple):
         return Shard(batch, self.labelling._replace(ids=self.labelling.ids[tokens]), weights)
 
 
+def shard_bytes(shard: Shard) -> int:
+    arrays = *shard.batch, *shard.labelling, shard.weights
+    return sum(array.nbytes for array in arrays if array is not None)
+
+
+def new_shelf(storage: Storage, shards: Iterable[Shard] = ()) -> Shelf[Shard]:
+    return Shelf(storage, shard_bytes).extend(shards)
+
+
 @dataclass(frozen=True)
 class Dataset:
-    shards: list[Shard]
+    shards: Shelf[Shard]
     labels: list[Label]
     attributes: Strings
     encoder: Encoder
@@ -65,6 +75,7 @@ def read_dataset(
     X: Sequences,
     y: LabelSequences | None,
     template: Template | None,
+    storage: Storage,
     sample_weight: Iterable[float] | None = None,
     *,
     as_columns: bool = False,
@@ -72,7 +83,7 @@ def read_dataset(
     """Read the whole of a model's training data. `as_columns` says that lists are rows."""
     encoder, blocks = with_encoder(X, y, template, sample_weight, as_columns=as_columns)
     survey = ColumnSurvey(encoder) if isinstance(encoder, TemplateEncoder) else None
-    dataset = encode_dataset(survey.watch(blocks) if survey else blocks, encoder, [])
+    dataset = encode_dataset(survey.watch(blocks) if survey else blocks, encoder, [], storage)
     if len(dataset.labels) == 1:
         _warn(f"every token has the label {dataset.labels[0]!r}; is the label column right?")
     elif survey and survey.repeats_label:
@@ -121,10 +132,12 @@ def weighted(blocks: Iterable[Block], sample_weight: Iterable[float] | None) -> 
         raise ValueError("there is nothing to train on: the input has no tokens")
 
 
-def encode_dataset(blocks: Iterable[Block], encoder: Encoder, labels: Sequence[Label]) -> Dataset:
+def encode_dataset(
+    blocks: Iterable[Block], encoder: Encoder, labels: Sequence[Label], storage: Storage
+) -> Dataset:
     """New labels get their ids after `labels`."""
     names, label_ids, tokenizer = StringTable(), LabelIds(labels), None
-    shards: list[Shard] = []
+    shards = new_shelf(storage)
     for block in blocks:
         labelling = label_ids.labelling(block.labels or [], "y", block.first)
         if len(label_ids.labels) > MAX_LABELS:
@@ -195,17 +208,18 @@ def _sequence_weights(block: Block) -> NDArray[np.float32] | None:
 
 
 def _without_columns(
-    encoder: TemplateEncoder, constant: set[int], shards: Sequence[Shard]
-) -> tuple[TemplateEncoder, list[Shard]]:
+    encoder: TemplateEncoder, constant: set[int], shards: Shelf[Shard]
+) -> tuple[TemplateEncoder, Shelf[Shard]]:
     """Take the built-in template's lines for constant columns out of it, and out of the shards."""
     words, *others = columns = encoder.template.columns
     kept = [words, *(column for column in others if column not in constant)]
     if len(kept) == len(columns):
-        return encoder, list(shards)
+        return encoder, shards
     lines = np.array([c in kept for c in columns for _ in builtin_lines(c, as_words=c == words)])
 
     def narrowed(shard: Shard) -> Shard:
         ids = shard.batch.attributes.reshape(-1, len(lines))[:, lines]
         return shard._replace(batch=Batch.from_table(shard.batch.starts, ids))
 
-    return replace(encoder, template=builtin_template(kept)), list(map(narrowed, shards))
+    narrow_shards = new_shelf(shards.storage, map(narrowed, shards.drain()))
+    return replace(encoder, template=builtin_template(kept)), narrow_shards

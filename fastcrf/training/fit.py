@@ -17,7 +17,7 @@ from ..model_file import damage_reported, read_model, write_model
 from .settings import Settings
 
 # The template is stored with the model, and the others belong to the machine that runs it.
-_UNSAVED = ("template", "n_jobs", "verbose")
+_UNSAVED = ("template", "max_memory", "n_jobs", "verbose")
 
 
 class Iteration(NamedTuple):

@@ -32,6 +32,7 @@ from .fit import Fit, Iteration, Summary
 from .online import State
 from .problem import Problem
 from .settings import Settings
+from .shelf import Storage
 
 SCHEME_EVIDENCE = 1000  # a model keeps no label counts, so each pair that it allows counts as this
 TRANSITION_RANK = 100  # a transition is about as common as the attribute of this rank
@@ -113,8 +114,9 @@ def learn_more(
         blocks = weighted(reader.labelled_blocks(X, y), sample_weight)
     history = fit.summary.history if isinstance(fit, IncrementalFit) else []
     seed = None if settings.random_state is None else settings.random_state + len(history)
-    dataset = encode_dataset(blocks, encoder, ledger.labels)
-    ledger, loss = _learn(ledger, dataset, settings, seed)
+    with Storage(settings.max_memory) as storage:
+        dataset = encode_dataset(blocks, encoder, ledger.labels, storage)
+        ledger, loss = _learn(ledger, dataset, settings, seed)
     seconds = time.perf_counter() - start + (history[-1].seconds if history else 0)
     history = [*history, Iteration(loss, seconds)]
     summary = Summary(loss, len(ledger.keys), "max_iterations", history)
@@ -126,7 +128,7 @@ def _learn(
 ) -> tuple[Ledger, float]:
     ids = ledger.names.number(dataset.attributes, grow=True)
     with Workers(settings.n_jobs) as workers:
-        problem = Problem(dataset, settings, workers, _known_keys(ledger.keys, ids))
+        problem = Problem(dataset, settings, workers, known=_known_keys(ledger.keys, ids))
     attributes, previous, labels = unpack(problem.selection.trained.keys())
     keys = pack(np.append(ids, NONE)[attributes], previous, labels)
     places, found = find(ledger.keys, keys)

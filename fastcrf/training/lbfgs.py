@@ -7,9 +7,9 @@ that threads share (_kernels/search.pxd).
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,7 @@ RESOLUTION = 1e-7  # relative changes of the objective below this are float32 no
 
 
 class Function(Protocol):
-    def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None) -> float:
+    def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
         """The value. Add the gradient and, if asked, the Hessian's diagonal in place."""
 
 
@@ -67,6 +67,20 @@ class Lbfgs:
     @property
     def weights(self) -> Vector:
         return self._search.point[: len(self._scales)].copy()
+
+    def snapshot(self) -> dict[str, Any]:
+        vectors = self._search.state(self._search.n_pairs)
+        return {f"vector{k}": vector for k, vector in enumerate(vectors)} | {
+            "products": self._products,
+            "slopes": self._slopes,
+            "numbers": [self.value, self._gamma, self.n_steps],
+        }
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        self._products, self._slopes = snapshot["products"], snapshot["slopes"]
+        self.value, self._gamma, self.n_steps = snapshot["numbers"]
+        for k, vector in enumerate(self._search.state(len(self._products))):
+            vector[:] = snapshot[f"vector{k}"]
 
     def step(self) -> str | None:
         """None after a step; else "converged" or "line search failed", with nothing changed."""

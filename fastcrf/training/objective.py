@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import BUNDLE_SIZE, Layout, Plan, differentiate, zeros
+from .._core import BUNDLE_SIZE, differentiate, zeros
 from ..parallel import Span, Workers
 from ..support import Vector
+from .plans import Outline, Plans
 
 # Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST + vector size).
 SCORING_COST = 64
@@ -19,7 +20,7 @@ ROUND_TOKENS = 1 << 20  # the most that a thread sums in its table before that i
 
 
 class Piece(NamedTuple):
-    plan: Plan
+    plan: int
     first: int
     last: int
 
@@ -27,13 +28,12 @@ class Piece(NamedTuple):
 class Likelihood:
     """Each thread has fixed pieces and a table of its own, so results repeat bit for bit."""
 
-    def __init__(
-        self, layout: Layout, plans: list[Plan], workers: Workers, log_space: bool
-    ) -> None:
-        self._layout = layout
+    def __init__(self, plans: Plans, workers: Workers, log_space: bool) -> None:
+        self._plans = plans
+        self._layout = layout = plans.layout
         self._workers = workers
         self._log_space = log_space
-        self._rounds = _share_out(plans, layout.stride, workers.count)
+        self._rounds = _share_out(plans.outlines, layout.stride, workers.count)
         self._spans = workers.spans(layout.n_weights)
         self._table = layout.new_table()
         self._gradients = zeros(len(self._rounds[0]), layout.n_slots)
@@ -45,11 +45,11 @@ class Likelihood:
 
         def sum_share(share: tuple[int, list[Piece]]) -> float:
             thread, pieces = share
-            gradients = self._gradients[thread]
             curvatures = None if curvature is None else self._curvatures[thread]
+            tables = self._table, self._gradients[thread], curvatures
             return sum(
-                differentiate(*piece, self._table, gradients, curvatures, self._log_space)
-                for piece in pieces
+                differentiate(self._plans[plan], first, last, *tables, self._log_space)
+                for plan, first, last in pieces
                 if not workers.stopping
             )
 
@@ -66,22 +66,21 @@ class Likelihood:
         return loss
 
 
-def _share_out(plans: list[Plan], stride: int, max_threads: int) -> list[list[list[Piece]]]:
+def _share_out(plans: list[Outline], stride: int, max_threads: int) -> list[list[list[Piece]]]:
     """For each round, for each thread, its pieces: runs of bundles, with equal tokens in all."""
     token_work = stride * (stride + SCORING_COST + max(plan.n_columns for plan in plans))
-    starts = [plan.starts for plan in plans]
-    n_tokens = sum(int(offsets[-1]) for offsets in starts)
+    n_tokens = sum(plan.n_tokens for plan in plans)
     n_threads = max(1, min(max_threads, n_tokens * token_work // THREAD_WORK))
     n_shares = n_threads * -(-n_tokens // (n_threads * ROUND_TOKENS))
 
     shares: list[list[Piece]] = [[] for _ in range(n_shares)]
     done = 0
-    for plan, offsets in zip(plans, starts, strict=True):
-        share_of = (done + offsets[:-1:BUNDLE_SIZE]) * n_shares // n_tokens
+    for index, plan in enumerate(plans):
+        share_of = (done + plan.bundle_starts) * n_shares // n_tokens
         for first, last in _runs(share_of):
-            piece = Piece(plan, first * BUNDLE_SIZE, min(last * BUNDLE_SIZE, plan.n_sequences))
+            piece = Piece(index, first * BUNDLE_SIZE, min(last * BUNDLE_SIZE, plan.n_sequences))
             shares[share_of[first]].append(piece)
-        done += int(offsets[-1])
+        done += plan.n_tokens
     return [shares[start : start + n_threads] for start in range(0, n_shares, n_threads)]
 
 

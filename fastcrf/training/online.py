@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._core import BUNDLE_SIZE, LANES, Layout, Plan, learn, zeros
+from .._core import BUNDLE_SIZE, LANES, Plan, learn, zeros
+from ..ragged import runs
 from ..support import Vector
+from .plans import Plans
 from .selection import Selection
 
 # AdaGrad divides by the size of the gradients, so one rate serves all data.
 RATE = 0.5
 FIRST_ROOT = 1.0  # damps a weight's first steps
 
+
+# Bundles are shuffled within a window of plans, which is all that must be in memory. It does not
+# depend on max_memory, so neither does the model.
+WINDOW_BYTES = 1 << 28
+WINDOW_PLANS = 4  # at least
 
 # The rows of a `Memory` in _kernels/online.pxd.
 COPIES, STIFFNESS, ROOT, DUAL = range(4)
@@ -37,15 +46,14 @@ class Online:
 
     def __init__(
         self,
-        layout: Layout,
-        plans: list[Plan],
+        plans: Plans,
         selection: Selection,
         c1: float,
         c2: float,
         log_space: bool,
         seed: int | None,
     ) -> None:
-        self._layout = layout
+        self._layout = layout = plans.layout
         self._plans = plans
         self._copies = selection.copies
         self._c1, self._c2 = c1, c2
@@ -58,14 +66,6 @@ class Online:
         self._remember(COPIES, selection.copies, in_gaps=0)
         self._remember(STIFFNESS, self._scales / RATE, in_gaps=1)
         self._remember(ROOT, self._scales * FIRST_ROOT, in_gaps=1)
-        self._visits = np.array(
-            [
-                (index, first, min(first + BUNDLE_SIZE, plan.n_sequences))
-                for index, plan in enumerate(plans)
-                for first in range(0, plan.n_sequences, BUNDLE_SIZE)
-            ],
-            np.int64,
-        )
         self.n_epochs = 0
         self.value = math.inf
 
@@ -75,9 +75,8 @@ class Online:
 
     @property
     def state(self) -> State:
-        rows = self._memory.reshape(-1, 4, LANES)
-        roots = self._by_weight(rows[:, ROOT]) / self._scales
-        return State(self.weights, roots, self._by_weight(rows[:, DUAL]))
+        saved = self.snapshot()
+        return State(saved["weights"], saved["roots"] / self._scales, saved["duals"])
 
     def resume(self, state: State, n_epochs: int) -> None:
         """Go on as if that many epochs had led to this state."""
@@ -103,9 +102,45 @@ class Online:
         """Visit the data once, under the penalty of the epochs so far."""
         state = self._table, self._gradient, self._memory
         l1, l2 = self._c1 * self.n_epochs, self._c2 * self.n_epochs
-        visits = self._visits[self._random.permutation(len(self._visits))]
-        loss = learn(self._layout, self._plans, visits, *state, l1, l2, self._log_space)
+        loss = sum(
+            learn(self._layout, *self._visits(window), *state, l1, l2, self._log_space)
+            for window in self._windows()
+        )
         self.value = loss + self.penalty(self.weights)
+
+    def snapshot(self) -> dict[str, Any]:
+        rows = self._memory.reshape(-1, 4, LANES)
+        return {
+            "weights": self.weights,
+            "roots": self._by_weight(rows[:, ROOT]),
+            "duals": self._by_weight(rows[:, DUAL]),
+            "n_epochs": self.n_epochs,
+            "random": self._random.bit_generator.state,
+        }
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        self._layout.fill(self._table, snapshot["weights"], 0, self._layout.n_weights)
+        self._remember(ROOT, snapshot["roots"], in_gaps=1)
+        self._remember(DUAL, snapshot["duals"], in_gaps=0)
+        self.n_epochs = snapshot["n_epochs"]
+        self._random.bit_generator.state = snapshot["random"]
+
+    def _windows(self) -> Iterator[list[int]]:
+        """A random partition of the plans."""
+        n_plans, n_bytes = len(self._plans), sum(plan.n_bytes for plan in self._plans.outlines)
+        n_windows = max(1, min(-(-n_bytes // WINDOW_BYTES), n_plans // WINDOW_PLANS))
+        order = self._random.permutation(n_plans) if n_windows > 1 else np.arange(n_plans)
+        return (window.tolist() for window in np.array_split(order, n_windows))
+
+    def _visits(self, window: list[int]) -> tuple[list[Plan], NDArray[np.int64]]:
+        """The window's plans, and each of their bundles as (plan, first, last), shuffled."""
+        counts = np.array([self._plans.outlines[index].n_sequences for index in window])
+        n_bundles = -(-counts // BUNDLE_SIZE)
+        owners = np.arange(len(window)).repeat(n_bundles)
+        firsts = BUNDLE_SIZE * runs(0 * counts, n_bundles)
+        visits = np.stack([owners, firsts, np.minimum(firsts + BUNDLE_SIZE, counts[owners])], 1)
+        order = self._random.permutation(len(visits))
+        return [self._plans[index] for index in window], visits[order].astype(np.int64)
 
     def _remember(self, row: int, values: Vector, *, in_gaps: float) -> None:
         table = np.full(self._layout.n_slots, in_gaps, np.float32)

@@ -27,16 +27,30 @@ def seen_transitions(dataset: Dataset) -> NDArray[np.bool_]:
 
 def count_edge_pairs(dataset: Dataset, is_edge: NDArray[np.bool_]) -> tuple[Keys, Integers]:
     """The sorted keys of the (attribute, previous label, label) that occur, and how often."""
-    found = [
-        _named_pairs(*edge_entries(batch, is_edge), labelling)
-        for batch, labelling, _ in dataset.shards
-    ]
+    found: list[tuple[Keys, Integers]] = []
+    for batch, labelling, _ in dataset.shards:
+        found.append(_named_pairs(*_edge_entries(batch, is_edge), labelling))
+        # Merging whenever they have doubled keeps both memory and time in proportion.
+        if sum(len(keys) for keys, _ in found) > 2 * len(found[0][0]):
+            found = [_merged(found)]
+    return _merged(found)
+
+
+def _merged(found: list[tuple[Keys, Integers]]) -> tuple[Keys, Integers]:
     keys, counts = map(np.concatenate, zip(*found, strict=True))
     keys, groups = np.unique(keys, return_inverse=True)
     return keys, np.bincount(groups, counts).astype(np.int64)
 
 
-def edge_entries(batch: Batch, is_edge: NDArray[np.bool_]) -> tuple[Integers, Integers]:
+def count_edge_entries(dataset: Dataset, is_edge: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """How many edges each attribute weighs."""
+    counts = np.zeros(len(is_edge), np.int64)
+    for shard in dataset.shards if is_edge.any() else ():
+        np.add.at(counts, _edge_entries(shard.batch, is_edge)[0], 1)
+    return counts
+
+
+def _edge_entries(batch: Batch, is_edge: NDArray[np.bool_]) -> tuple[Integers, Integers]:
     """The attribute and the token of each entry that weighs an edge."""
     entries = np.flatnonzero(is_edge[batch.attributes])
     tokens = row_of(batch.token_starts, entries)

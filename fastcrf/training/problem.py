@@ -2,35 +2,62 @@
 
 from __future__ import annotations
 
+from itertools import islice
+from typing import Any
+
 import numpy as np
 
 from .._core import Plan
 from ..keys import Keys
 from ..parallel import Workers
 from ..support import Vector
+from .cluster import ClusterLikelihood
 from .dataset import Dataset
+from .lbfgs import Function
 from .objective import Likelihood
 from .online import Online, State
+from .plans import Plans
+from .rotation import Rotation
 from .selection import select_weights
 from .settings import Settings
 
 TRUSTED_EPOCHS = 10  # that weights from another model count as, when SGD goes on from them
+HEAD_START_SHARDS = 32  # that stay here beside a cluster, which SGD cannot use
 
 
 class Problem:
-    """Its weights, and the plans that score it. `known` weights exist whatever the data shows."""
+    """Its weights, and the plans that score it. `known` weights exist whatever the data shows.
+
+    Unless `keep_shards`, the dataset's shards make room for their plans, one by one.
+    """
 
     def __init__(
-        self, dataset: Dataset, settings: Settings, workers: Workers, known: Keys | None = None
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        workers: Workers,
+        *,
+        known: Keys | None = None,
+        keep_shards: bool = True,
+        client: Any = None,
     ) -> None:
-        self.selection = select_weights(dataset, settings, known)
-        self.layout = self.selection.trained.layout(self.selection.frequencies)
-        self.plans = list(workers.stream(lambda shard: Plan(self.layout, *shard), dataset.shards))
-        self.likelihood = Likelihood(self.layout, self.plans, workers, settings.log_space)
+        self.selection = selection = select_weights(dataset, settings, known)
+        self.layout = layout = selection.trained.layout(selection.frequencies)
+        may_rotate = settings.algorithm == "lbfgs" and not settings.c1 and known is None
+        self.rotation = Rotation.find(dataset, selection) if may_rotate else None
+        storage, cluster = dataset.shards.storage, None
+        shards = iter(dataset.shards) if keep_shards else dataset.shards.drain()
+        if client is not None:
+            blueprint = selection.trained, selection.frequencies
+            cluster = ClusterLikelihood(client, dataset.shards, *blueprint, settings.log_space)
+            storage.callback(cluster.close)
+            shards = islice(shards, HEAD_START_SHARDS)
+        self.plans = Plans(layout, workers.stream(lambda s: Plan(layout, *s), shards), storage)
+        self.likelihood: Function = cluster or Likelihood(self.plans, workers, settings.log_space)
 
     def online(self, settings: Settings, seed: int | None) -> Online:
         c1, c2 = float(settings.c1), float(settings.c2)
-        return Online(self.layout, self.plans, self.selection, c1, c2, settings.log_space, seed)
+        return Online(self.plans, self.selection, c1, c2, settings.log_space, seed)
 
     def settled_state(self, weights: Vector) -> State:
         """A state for trained weights, in which SGD's first steps do not shake them loose.

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress_bar(
-    verbose: bool | None, unit: str, total: int | None
+    verbose: bool | None, unit: str, total: int | None, done: int = 0
 ) -> Iterator[Callable[[str], None]]:
     """Yield a function to call with the news after each step."""
     if not is_watched(verbose):
@@ -20,7 +20,7 @@ def progress_bar(
         warnings.simplefilter("ignore")  # without ipywidgets, a notebook gets a text bar
         from tqdm.auto import tqdm
 
-    with tqdm(desc="training", total=total, unit=f" {unit}") as bar:
+    with tqdm(desc="training", total=total, initial=done, unit=f" {unit}") as bar:
 
         def advance(news: str) -> None:
             bar.set_postfix_str(news, refresh=False)

@@ -7,7 +7,9 @@ handwritten letters this took L-BFGS from 138 iterations to 63, and on embedding
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +66,7 @@ class Rotation:
         """The same function, of weights along the axes."""
         shares = (self.moments / max(float(self.moments.sum()), 1e-30))[:, None]
 
-        def rotated(weights: Vector, gradient: Vector, curvature: Vector | None) -> float:
+        def rotated(weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
             slopes = np.zeros_like(gradient)
             bends = None if curvature is None else np.zeros_like(curvature)
             value = function(self.from_axes(weights), slopes, bends)
@@ -106,3 +108,10 @@ class RotatedLbfgs(Lbfgs):
     @property
     def weights(self) -> Vector:
         return self._rotation.from_axes(super().weights)
+
+    def snapshot(self) -> dict[str, Any]:
+        return super().snapshot() | {"axes": self._rotation.axes}
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        self._rotation.axes[:] = snapshot["axes"]  # another LAPACK may have flipped some
+        super().restore(snapshot)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._core import spell
 from ..parallel import Workers
 from ..ragged import offsets
-from .dataset import Dataset, Shard
+from .dataset import Dataset, Shard, new_shelf
 from .dev import DevSet
 from .settings import Settings
 from .trainer import Trainer
@@ -41,6 +41,7 @@ def scores_along(
             start = weights if settings.algorithm == "lbfgs" else None
             weights, _ = trainer.optimise(replace(settings, c1=c1, c2=c2), start)
             yield score(weights).f1
+        trainer.problem.plans.clear()
 
 
 def folds_of(dataset: Dataset, n_folds: int) -> Iterator[tuple[Dataset, DevSet]]:
@@ -55,13 +56,15 @@ def folds_of(dataset: Dataset, n_folds: int) -> Iterator[tuple[Dataset, DevSet]]
     for fold, sequences in enumerate(np.array_split(filled, n_folds)):
         fold_of[sequences] = fold
 
-    def shards(wanted: NDArray[np.bool_]) -> list[Shard]:
+    def shards(wanted: NDArray[np.bool_]) -> Iterator[Shard]:
         parts = zip(dataset.shards, np.split(wanted, firsts[1:-1]), strict=True)
-        return [shard.take(np.flatnonzero(kept)) for shard, kept in parts if kept.any()]
+        return (shard.take(np.flatnonzero(kept)) for shard, kept in parts if kept.any())
 
     labels = tuple(dataset.labels)
     for fold in range(n_folds):
-        held = shards(fold_of == fold)
+        held = list(shards(fold_of == fold))
         gold = [row for s in held for row in spell(s.labelling.ids, s.batch.starts, labels)]
         dev = DevSet(gold, [(0, shard.batch) for shard in held])
-        yield replace(dataset, shards=shards((fold_of != fold) & (fold_of >= 0))), dev
+        rest = new_shelf(dataset.shards.storage, shards((fold_of != fold) & (fold_of >= 0)))
+        yield replace(dataset, shards=rest), dev
+        rest.clear()

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import BUNDLE_SIZE
 from ..features.batch import Batch
 from ..features.encoders import TemplateEncoder
 from ..features.template import EDGE_PREFIX
@@ -17,7 +18,8 @@ from ..keys import NONE, Keys, find, pack, unpack
 from ..support import Support, Vector, frequency_tiers
 from ._census import count_cooccurrences, tally, unpack_labels
 from .dataset import Dataset
-from .pairs import count_edge_pairs, edge_entries, seen_transitions
+from .memory import check_room
+from .pairs import count_edge_entries, count_edge_pairs, seen_transitions
 from .settings import Settings
 
 MAX_WEIGHTS = 2**31 - 1
@@ -82,10 +84,8 @@ class Selection:
 
 def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = None) -> Selection:
     """The weights that the data calls for. `known` ones join them, and then there are no twins."""
-    n_attributes = len(dataset.attributes)
-    frequencies, signatures, squares, seen = tally(
-        dataset.shards, n_attributes, len(dataset.labels)
-    )
+    n_attributes, n_labels = len(dataset.attributes), len(dataset.labels)
+    frequencies, signatures, squares, seen = tally(dataset.shards, n_attributes, n_labels)
     in_vector = np.zeros(n_attributes, np.bool_)
     for (*_, vectors, columns), _, _ in dataset.shards:
         if vectors is not None and columns is not None:
@@ -95,22 +95,30 @@ def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = No
     is_edge = _edge_attributes(dataset, settings)
     if settings.edge_prefix and known is None and not is_edge.any():
         warnings.warn(f"no attribute starts with {settings.edge_prefix!r}", stacklevel=6)
-    support = _state_support(dataset, settings, frequencies * ~is_edge, seen)
-    if is_edge.any() or in_vector.any():
-        support = support.with_pairs((~is_edge).repeat(support.sizes)).with_keys(
-            _every_outcome(in_vector & ~is_edge, len(dataset.labels), of_pairs=False),
-            _every_outcome(in_vector & is_edge, len(dataset.labels), of_pairs=True),
-            _edge_keys(dataset, settings, is_edge),
-        )
-        signatures[is_edge] = ~signatures[is_edge]
-        signatures[in_vector] = 1 + np.flatnonzero(in_vector)  # like no other
-    if known is None:
-        first_twin = _first_equal(signatures)
+    signatures[is_edge] = ~signatures[is_edge]
+    signatures[in_vector] = 1 + np.flatnonzero(in_vector)  # like no other
+    first_twin = _first_equal(signatures) if known is None else np.arange(n_attributes)
+    n_twins = np.bincount(first_twin, minlength=n_attributes)
+    is_first = n_twins > 0
+
+    # An attribute has weights for the outcomes that are listed, or else it is full, and has all.
+    if settings.all_possible_states:
+        counts = np.where(is_edge, count_edge_entries(dataset, is_edge), frequencies)
+        is_full = in_vector | (counts >= max(settings.min_freq, 1))
+        listed = Support.from_sizes(_transitions(dataset, settings), counts * 0, counts[:0])
     else:
-        support, first_twin = support.with_keys(known), np.arange(n_attributes)
-    n_twins = np.bincount(first_twin, minlength=len(first_twin))
-    trained = support.with_pairs((n_twins > 0).repeat(support.sizes))
-    n_weights = support.n_transitions + len(support.outcomes)
+        is_full, listed = in_vector, _seen_support(dataset, settings, seen, is_edge)
+    sizes = np.where(is_full, np.where(is_edge, n_labels**2, n_labels), listed.sizes)
+    n_weights, n_trained = (listed.n_transitions + int(s.sum()) for s in (sizes, sizes[is_first]))
+    _check_size(dataset, settings, n_weights, n_trained)
+
+    trained = listed.with_pairs((is_first & ~is_full).repeat(listed.sizes))
+    if is_full.any() or known is not None:
+        trained = trained.with_keys(
+            _every_outcome(is_first & is_full & ~is_edge, n_labels, of_pairs=False),
+            _every_outcome(is_first & is_full & is_edge, n_labels, of_pairs=True),
+            *([] if known is None else [known]),
+        )
     return Selection(n_weights, trained, first_twin, n_twins, frequencies, squares)
 
 
@@ -124,53 +132,42 @@ def _edge_attributes(dataset: Dataset, settings: Settings) -> NDArray[np.bool_]:
     return dataset.attributes.start_with(settings.edge_prefix)
 
 
-def _state_support(
-    dataset: Dataset, settings: Settings, frequencies: NDArray[np.int64], seen: NDArray[np.uint64]
+def _transitions(dataset: Dataset, settings: Settings) -> NDArray[np.bool_]:
+    encoder, shape = dataset.encoder, (len(dataset.labels),) * 2
+    if isinstance(encoder, TemplateEncoder) and not encoder.template.has_transitions:
+        return np.zeros(shape, np.bool_)
+    return (
+        np.ones(shape, np.bool_) if settings.all_possible_transitions else seen_transitions(dataset)
+    )
+
+
+def _seen_support(
+    dataset: Dataset, settings: Settings, seen: NDArray[np.uint64], is_edge: NDArray[np.bool_]
 ) -> Support:
-    n_labels = len(dataset.labels)
-    if (
-        isinstance(dataset.encoder, TemplateEncoder)
-        and not dataset.encoder.template.has_transitions
-    ):
-        transitions = np.zeros((n_labels, n_labels), np.bool_)
-    elif settings.all_possible_transitions:
-        transitions = np.ones((n_labels, n_labels), np.bool_)
-    else:
-        transitions = seen_transitions(dataset)
-    if settings.all_possible_states:
-        kept = frequencies >= max(settings.min_freq, 1)
-        _check_count(int(kept.sum()), n_labels)
-        labels = np.tile(np.arange(n_labels, dtype=np.int32), np.count_nonzero(kept))
-        return Support.from_sizes(transitions, kept * n_labels, labels)
-    support = Support.from_sizes(transitions, *unpack_labels(seen))
+    support = Support.from_sizes(_transitions(dataset, settings), *unpack_labels(seen))
     if settings.min_freq > 1:
         counts = count_cooccurrences(dataset.shards, support.starts, support.outcomes)
-        return support.with_pairs(counts >= settings.min_freq)
-    return support
-
-
-def _edge_keys(dataset: Dataset, settings: Settings, is_edge: NDArray[np.bool_]) -> Keys:
-    if not settings.all_possible_states:
-        keys, counts = count_edge_pairs(dataset, is_edge)
-        return keys[counts >= settings.min_freq]
-    counts = np.zeros(len(is_edge), np.int64)
-    for shard in dataset.shards:
-        counts += np.bincount(edge_entries(shard.batch, is_edge)[0], minlength=len(is_edge))
-    return _every_outcome(counts >= max(settings.min_freq, 1), len(dataset.labels), of_pairs=True)
+        support = support.with_pairs(counts >= settings.min_freq)
+    if not is_edge.any():
+        return support
+    keys, pair_counts = count_edge_pairs(dataset, is_edge)
+    states = support.with_pairs((~is_edge).repeat(support.sizes))
+    return states.with_keys(keys[pair_counts >= settings.min_freq])
 
 
 def _every_outcome(attributes: NDArray[np.bool_], n_labels: int, *, of_pairs: bool) -> Keys:
     labels = np.arange(n_labels)
     previous = labels if of_pairs else np.array([NONE])
-    _check_count(int(attributes.sum()), len(previous) * n_labels)
     return pack(*np.ix_(np.flatnonzero(attributes), previous, labels)).ravel()
 
 
-def _check_count(n_attributes: int, n_outcomes: int) -> None:
-    if n_attributes * n_outcomes > MAX_WEIGHTS:
+def _check_size(dataset: Dataset, settings: Settings, n_weights: int, n_trained: int) -> None:
+    longest = (np.sort(np.diff(shard.batch.starts))[-BUNDLE_SIZE:] for shard in dataset.shards)
+    check_room(settings, len(dataset.labels), n_weights, n_trained, int(max(map(sum, longest))))
+    if n_weights > MAX_WEIGHTS:
         raise ValueError(
-            f"{n_attributes:,} attributes with {n_outcomes:,} weights each are over the limit of "
-            f"{MAX_WEIGHTS:,} weights; raise min_freq, or turn off all_possible_states"
+            f"{n_weights:,} weights are over the limit of {MAX_WEIGHTS:,}; raise min_freq, or turn "
+            "off all_possible_states"
         )
 
 

@@ -40,6 +40,7 @@ class Settings:
     label_bias: LabelBias = None
     patience: int | None = None
     tokenizer: Tokenizer | None = None
+    max_memory: float | None = None
     n_jobs: int | None = None
     verbose: bool | None = None
 
@@ -106,6 +107,7 @@ _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
     ),
     "patience": _COUNT,
     "log_space": _SWITCH,
+    "max_memory": (lambda value: value is None or _is_amount(value), "None or a number of bytes"),
     "n_jobs": (
         lambda value: _is_integer_from(-math.inf, value) and value != 0,
         "None or an integer other than 0",

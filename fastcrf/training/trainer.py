@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from ..model import Model
 from ..parallel import Workers
 from ..schemes import detect_scheme
 from ..support import Vector
+from .checkpoint import Checkpoint
 from .control import Callback, Control
 from .dataset import Dataset
 from .dev import DevScorer, DevSet
 from .fit import Fit, Summary
 from .lbfgs import Lbfgs
+from .memory import check_room
 from .problem import TRUSTED_EPOCHS, Problem
-from .rotation import RotatedLbfgs, Rotation
+from .rotation import RotatedLbfgs
 from .selection import Selection
 from .settings import Settings
 
@@ -29,17 +32,23 @@ DEFAULT_EPOCHS = 30
 def train(
     dataset: Dataset,
     settings: Settings,
+    *,
     start: Model | None = None,
     dev: DevSet | None = None,
     callbacks: Sequence[Callback] = (),
+    checkpoint: Checkpoint | None = None,
+    client: Any = None,
 ) -> Fit:
     """`start` gives the first weights, and changes neither the objective nor which there are."""
+    if checkpoint:
+        checkpoint.bind(dataset, dev, settings)
     with Workers(settings.n_jobs) as workers:
-        trainer = Trainer(dataset, settings, workers)
-        dataset.shards.clear()  # the plans have all that is needed
+        trainer = Trainer(dataset, settings, workers, keep_shards=False, client=client)
         scheme, selection = trainer.scheme, trainer.problem.selection
         weights = None if start is None else _carried_weights(start, dataset, selection)
-        weights, summary = trainer.optimise(settings, weights, dev, callbacks)
+        if checkpoint and checkpoint.exists:  # it replaces any start, so spare the head start
+            weights = np.zeros(trainer.problem.layout.n_weights, np.float32)
+        weights, summary = trainer.optimise(settings, weights, dev, callbacks, checkpoint)
     del trainer  # its memory, before the model needs some
     if summary.stop_reason == "line search failed":
         warnings.warn(
@@ -56,16 +65,17 @@ def train(
 class Trainer:
     """Optimises one problem, under any number of penalties in turn."""
 
-    def __init__(self, dataset: Dataset, settings: Settings, workers: Workers) -> None:
+    def __init__(
+        self, dataset: Dataset, settings: Settings, workers: Workers, **problem_options: Any
+    ) -> None:
+        check_room(settings, len(dataset.labels))
         self._labels, self._log_space, self._workers = dataset.labels, settings.log_space, workers
         self.scheme = detect_scheme(dataset.labels, dataset.pair_counts())
         self._rules = (
             pair_scores(dataset.labels, self.scheme, settings.constraints),
             label_scores(dataset.labels, settings.label_bias),
         )
-        self.problem = Problem(dataset, settings, workers)
-        may_rotate = settings.algorithm == "lbfgs" and not settings.c1
-        self._rotation = Rotation.find(dataset, self.problem.selection) if may_rotate else None
+        self.problem = Problem(dataset, settings, workers, **problem_options)
 
     def dev_scorer(self, dev: DevSet) -> DevScorer:
         return DevScorer(
@@ -78,8 +88,9 @@ class Trainer:
         start: Vector | None,
         dev: DevSet | None = None,
         callbacks: Sequence[Callback] = (),
+        checkpoint: Checkpoint | None = None,
     ) -> tuple[Vector, Summary]:
-        control = Control(settings, self.dev_scorer(dev) if dev else None, callbacks)
+        control = Control(settings, self.dev_scorer(dev) if dev else None, callbacks, checkpoint)
         run = self._run_lbfgs if settings.algorithm == "lbfgs" else self._run_sgd
         weights, loss, stop_reason = run(settings, start, control)
         record = control.history, control.dev_scores, control.best_iteration
@@ -92,7 +103,7 @@ class Trainer:
         start = _head_start(problem, settings) if start is None else start
         c1, l2 = float(settings.c1), float(settings.c2) / selection.copies
         arguments = problem.likelihood, start, c1, l2, selection.scales, self._workers
-        rotation = None if c1 else self._rotation
+        rotation = None if c1 else problem.rotation
         lbfgs = RotatedLbfgs(rotation, *arguments) if rotation else Lbfgs(*arguments)
         stop_reason = control.run(lbfgs, settings.max_iterations, "iterations")
         if control.best_iteration and control.best_weights is not None:

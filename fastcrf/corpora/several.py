@@ -1,0 +1,59 @@
+"""A corpus over one file, or over several in a row."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from .columns import TableSentence
+from .corpus import Corpus, Sentence
+from .text import Source, TextFile
+
+Sources: TypeAlias = "Source | Iterable[Source]"
+
+
+def corpus_over(
+    sources: Sources, encoding: str, reader: Callable[[TextFile], Iterable[Sentence]]
+) -> Corpus:
+    is_one = isinstance(sources, str | bytes | os.PathLike) or hasattr(sources, "read")
+    listed = list(sources) if isinstance(sources, Iterable) and not is_one else [sources]
+    files = [TextFile(source, encoding) for source in listed]  # type: ignore[arg-type]
+    if not files:
+        raise ValueError("the list of files is empty")
+    readers = list(map(reader, files))
+    source = readers[0] if len(readers) == 1 else Concatenation(readers)
+    return Corpus(source, rereadable=all(file.rereadable for file in files))
+
+
+def readers_of(X: object) -> Sequence[Iterable[Sentence]]:
+    """Of a corpus; anything else has none."""
+    if type(X) is not Corpus:
+        return ()
+    return X.source.readers if isinstance(X.source, Concatenation) else [X.source]
+
+
+@dataclass(frozen=True)
+class Concatenation:
+    readers: Sequence[Iterable[Sentence]]
+
+    def __str__(self) -> str:
+        return f"{self.readers[0]} and {len(self.readers) - 1} more"
+
+    def __iter__(self) -> Iterator[Sentence]:
+        first = None
+        for reader in self.readers:
+            for index, sentence in enumerate(reader):
+                if index == 0 and isinstance(sentence, TableSentence):
+                    _check_alike(sentence, first := first or sentence)
+                yield sentence
+
+
+def _check_alike(sentence: TableSentence, first: TableSentence) -> None:
+    ours, theirs = sentence.layout, first.layout
+    if (ours.format, ours.width) != (theirs.format, theirs.width):
+        raise ValueError(
+            f"{sentence.place}: {ours.width} columns, but {first.table.name} has {theirs.width}; "
+            "files that are read together need the same columns"
+        )

@@ -1,0 +1,178 @@
+"""Save a run's state now and then, so that another process can go on from it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..constraints import as_listed
+from ..files import check_writable, remove_leftovers, replacing
+from ..model_file import read_array
+from .dataset import Dataset
+from .dev import DevSet
+from .settings import Settings
+
+FORMAT = "fastcrf checkpoint 1"
+CHECKPOINT_SECONDS = 60
+
+# The rest belong to the machine, or show in the data.
+_SETTINGS = (
+    *("algorithm", "c1", "c2", "max_iterations", "tol", "min_freq", "all_possible_states"),
+    *("all_possible_transitions", "edge_prefix", "patience", "log_space", "random_state"),
+)
+
+Snapshot = dict[str, Any]  # arrays, and values that JSON can hold
+
+
+class Resumable(Protocol):
+    def snapshot(self) -> Snapshot: ...
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None: ...
+
+
+class Checkpoint:
+    """One file, which is always whole. `bind` it to a run before anything else."""
+
+    def __init__(self, path: str | os.PathLike[str], seconds: float) -> None:
+        if not isinstance(seconds, int | float) or not seconds >= 0:
+            raise ValueError(f"checkpoint_every must be a number of seconds, not {seconds!r}")
+        check_writable(path)
+        self._path = os.fspath(path)
+        self._seconds = seconds
+        self._identity: dict[str, Any] = {}
+        self._saved_at = time.monotonic()
+        self.is_interrupted = False
+        self.exists = os.path.exists(path)
+
+    def bind(self, dataset: Dataset, dev: DevSet | None, settings: Settings) -> None:
+        """Refuse a file that another run wrote."""
+        identity = {name: getattr(settings, name) for name in _SETTINGS}
+        names = dataset.attributes.to_arrays()
+        identity["data"] = _digest([repr(dataset.labels), names], dataset.shards)
+        identity["dev set"] = dev and _digest(map(repr, dev.gold), dev.batches)
+        if dev:
+            pairs = as_listed(settings.constraints)
+            identity["constraints"] = sorted(map(repr, pairs)) if isinstance(pairs, list) else pairs
+            identity["label_bias"] = sorted(map(repr, (settings.label_bias or {}).items()))
+        self._identity = json.loads(_as_json(identity))
+        if self.exists:
+            with self._opened() as saved:
+                theirs = saved["identity"]
+            if changed := [
+                name for name, value in self._identity.items() if theirs.get(name) != value
+            ]:
+                raise ValueError(
+                    f"{self._path} is the checkpoint of another run, which differed in its "
+                    f"{', '.join(changed)}; delete it (--restart) to start afresh"
+                )
+        remove_leftovers(self._path)
+
+    def restore(self, *parts: Resumable) -> None:
+        with self._opened() as saved:
+            for part in parts:
+                part.restore(saved)
+
+    @property
+    def is_due(self) -> bool:
+        return self.is_interrupted or time.monotonic() - self._saved_at >= self._seconds
+
+    def save(self, *parts: Resumable) -> None:
+        state = {name: value for part in parts for name, value in part.snapshot().items()}
+        arrays: Any = {
+            name: value for name, value in state.items() if isinstance(value, np.ndarray)
+        }
+        header = {name: value for name, value in state.items() if name not in arrays}
+        text = _as_json(header | {"format": FORMAT, "identity": self._identity})
+        with replacing(self._path) as stream:
+            np.savez(stream, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+        self._saved_at = time.monotonic()
+
+    @contextmanager
+    def deferring_interrupts(self) -> Iterator[None]:
+        """Let a first Ctrl-C wait for the iteration's end, where the state is whole."""
+
+        def defer(*_: object) -> None:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            self.is_interrupted = True
+            print("\nSaving after this iteration; Ctrl-C again stops at once.", file=sys.stderr)
+
+        is_main = threading.current_thread() is threading.main_thread()
+        if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+        signal.signal(signal.SIGINT, defer)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        if self.is_interrupted:
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def _opened(self) -> Iterator[Mapping[str, Any]]:
+        import zipfile  # slow to import
+
+        try:
+            with zipfile.ZipFile(self._path) as archive:
+                saved = _Saved(archive)
+                saved.update(json.loads(saved["header"].tobytes()))
+                if saved["format"] != FORMAT:
+                    raise ValueError("another version wrote it")
+                yield saved
+        except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
+            raise ValueError(
+                f"{self._path} is not a checkpoint that can be used ({error}); "
+                "delete it to start afresh, or name another file"
+            ) from error
+
+
+def discard_checkpoint(path: str) -> None:
+    """Remove it if it is there. A file of any other kind stays, and is an error."""
+    checkpoint = Checkpoint(path, 0)
+    if checkpoint.exists:
+        with checkpoint._opened():
+            pass
+        os.remove(path)
+
+
+class _Saved(dict[str, Any]):
+    """Reads each array when it is asked for, so that memory holds only one twice."""
+
+    def __init__(self, archive: Any) -> None:
+        self._archive = archive
+
+    def __missing__(self, name: str) -> Any:
+        return read_array(self._archive, name)
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, default=np.generic.item)
+
+
+def _digest(*groups: Iterable[object]) -> str:
+    digest = hashlib.sha256()
+
+    def add(value: object) -> None:
+        if isinstance(value, np.ndarray):
+            digest.update(repr(value.shape).encode())
+            digest.update(np.ascontiguousarray(value).data)
+        elif isinstance(value, tuple):
+            for part in value:
+                add(part)
+        else:
+            digest.update(ascii(value).encode())
+
+    for group in groups:
+        for value in group:
+            add(value)
+    return digest.hexdigest()

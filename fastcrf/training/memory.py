@@ -1,0 +1,103 @@
+"""How much memory there is, and how much a model will need while it trains."""
+
+from __future__ import annotations
+
+import mmap
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from ..parallel import thread_count
+from .settings import Settings
+
+ASSUMED_MEMORY = 16 << 30  # where the system does not tell
+WORTH_CHECKING = 1 << 26
+
+# Bytes, from the peaks that docs/large-data.md gives.
+PER_TRAINED_WEIGHT = {"lbfgs": 112, "sgd": 64}
+PER_TRAINED_WEIGHT_AND_THREAD = 8
+PER_WEIGHT = 36  # while the model is put together, when the optimiser's are free again
+PER_LABEL_PAIR_AND_THREAD = 40
+PER_CELL_AND_THREAD = 20  # of the lattice
+
+
+def memory_limit() -> int:
+    """The machine's memory, or less if a container or `ulimit` says so."""
+    return min(_machine_limit(), *_process_limits(), 1 << 62)
+
+
+def check_room(
+    settings: Settings, n_labels: int, n_weights: int = 0, n_trained: int = 0, n_tokens: int = 0
+) -> None:
+    """Refuse a model that cannot fit. `n_tokens` is the most that a lattice must hold."""
+    threads = thread_count(settings.n_jobs)
+    by_weight = PER_TRAINED_WEIGHT[settings.algorithm] + threads * PER_TRAINED_WEIGHT_AND_THREAD
+    needs = {
+        "weights": max(n_trained * by_weight, n_weights * PER_WEIGHT),
+        "labels": n_labels**2 * threads * PER_LABEL_PAIR_AND_THREAD,
+        "sequences": n_tokens * n_labels * threads * PER_CELL_AND_THREAD,
+    }
+    total = sum(needs.values())
+    if total < WORTH_CHECKING or total <= (free := memory_limit() - _resident()):
+        return
+    fewer_threads = ["lower n_jobs"] * (threads > 1)
+    cause, remedies = {
+        "weights": (
+            f"{n_weights:,} weights",
+            _ways_to_fewer_weights(settings, n_labels, n_weights),
+        ),
+        "labels": (f"{n_labels:,} labels", [*fewer_threads, "use fewer labels"]),
+        "sequences": ("its longest sequences", ["split them", *fewer_threads]),
+    }[max(needs, key=needs.__getitem__)]
+    raise MemoryError(
+        f"training needs about {total / 1e9:,.1f} GB, mostly for {cause}, and only "
+        f"{max(free, 0) / 1e9:,.1f} GB are to be had; {', or '.join(remedies)}"
+    )
+
+
+def _ways_to_fewer_weights(settings: Settings, n_labels: int, n_weights: int) -> list[str]:
+    ways = {
+        "turn off all_possible_states": settings.all_possible_states,
+        "turn off all_possible_transitions": (
+            settings.all_possible_transitions and 4 * n_labels**2 > n_weights
+        ),
+        "raise min_freq": True,
+        "use algorithm='sgd'": settings.algorithm != "sgd",
+    }
+    return [way for way, helps in ways.items() if helps]
+
+
+@cache
+def _machine_limit() -> int:
+    total = ASSUMED_MEMORY
+    if hasattr(os, "sysconf"):
+        total = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
+    return min([total, *_group_limits()])
+
+
+def _group_limits() -> Iterator[int]:
+    """Of Linux's control group for this process and of those above it, in either version."""
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controller, group = line.split(":", 2)
+            name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller)
+            for folder in (Path(group), *Path(group).parents) if name else ():
+                with suppress(OSError, ValueError):  # no such file, or "max"
+                    yield int(Path(f"/sys/fs/cgroup/{controller}/{folder}/{name}").read_text())
+
+
+def _process_limits() -> list[int]:
+    if os.name != "posix":
+        return []
+    import resource
+
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return [limit for limit in limits if limit != resource.RLIM_INFINITY]
+
+
+def _resident() -> int:
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+    return 0
