@@ -12,7 +12,7 @@ MSVC = sys.platform == "win32"
 X86_64 = sysconfig.get_platform().endswith("x86_64")
 
 COMMON_FLAGS = [] if MSVC else ["-O3", "-g0", "-ffp-contract=fast"]
-# The kernels rely on inlining to fix their tile sizes, and the reader of dicts gains a fifth by it.
+# The kernels rely on inlining to fix their tile sizes, and the readers of attributes gain by it.
 INLINE_FLAGS = [] if MSVC else ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 BUILD_FLAGS = {"baseline": []}
 if X86_64:
@@ -32,7 +32,7 @@ def extensions() -> list[Extension]:
                 include_dirs=["fastcrf/_kernels"],
                 depends=["fastcrf/_kernels/simd.h"],
                 extra_compile_args=COMMON_FLAGS
-                + INLINE_FLAGS * (is_build or source.stem == "_attributes")
+                + INLINE_FLAGS * (is_build or source.stem in ("_attributes", "_sparse"))
                 + BUILD_FLAGS.get(source.stem, []),
             )
         )

@@ -20,7 +20,11 @@ import fastcrf
 from benchmarks.corpora import CONLL2000
 from benchmarks.measure import Cost, cost_of_call, cost_of_command, in_fresh_process
 from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS
+from fastcrf.features.blocks import read_blocks
+from fastcrf.parallel import Workers
 from fastcrf.training.dataset import read_dataset, shard_bytes
+from fastcrf.training.problem import Problem
+from fastcrf.training.settings import Settings
 from fastcrf.training.shelf import Storage
 
 CAP = 10**9
@@ -65,11 +69,13 @@ def _fit_file(path: Path, algorithm: str, capped: bool) -> tuple[float, float, C
     return crf.loss_, seconds_an_iteration(crf), cost
 
 
-def _read_file(path: Path) -> tuple[float, int]:
-    with Storage(UNLIMITED) as storage:
-        start = time.process_time()
-        dataset = read_dataset(fastcrf.read_features(path), None, None, storage)
-        return time.process_time() - start, sum(map(shard_bytes, dataset.shards))
+def _read_file(path: Path) -> tuple[float, float]:
+    corpus, start = fastcrf.read_features(path), time.perf_counter()
+    for _ in read_blocks(corpus, 0):
+        pass
+    parsed = time.perf_counter()
+    read_dataset(corpus, None, None, Storage(UNLIMITED))
+    return parsed - start, time.perf_counter() - parsed
 
 
 def capped(scratch: Path, scale: float) -> Iterator[str]:
@@ -89,11 +95,12 @@ def capped(scratch: Path, scale: float) -> Iterator[str]:
 
 
 def parsing(scratch: Path, scale: float) -> Iterator[str]:
-    """Feature files to shards of ids, on one core. The best of three."""
+    """Feature files, on one core. The best of five."""
     write_feature_file(generated := scratch / "small.crfsuite", 1_000_000)
     for path in (generated, WORKLOADS["chunk"].feature_file("train", None, scratch)):
-        seconds, _ = min(in_fresh_process(partial(_read_file, path)) for _ in range(3))
-        yield f"{path.name}: {path.stat().st_size / seconds / 1e6:.0f} MB/s"
+        seconds = np.min([in_fresh_process(partial(_read_file, path)) for _ in range(5)], axis=0)
+        parsed, numbered = path.stat().st_size / seconds / 1e6
+        yield f"{path.name}: parsed at {parsed:.0f} MB/s; {numbered:.0f} with the names numbered"
 
 
 def _fit_copies(scratch: Path, copies: int, **params: Any) -> tuple[fastcrf.CRF, Cost]:
@@ -117,10 +124,6 @@ def growth(scratch: Path, scale: float) -> Iterator[str]:
 
 
 def _measure_sizes(scratch: Path) -> str:
-    from fastcrf.parallel import Workers
-    from fastcrf.training.problem import Problem
-    from fastcrf.training.settings import Settings
-
     settings = Settings(**chunker().get_params())
     dataset = read_dataset(chunk_corpus(scratch), None, settings.template, Storage(UNLIMITED))
     problem = Problem(dataset, settings, Workers(1))

@@ -1,4 +1,5 @@
 import gzip
+import random
 
 import pytest
 
@@ -89,3 +90,14 @@ def test_a_file_equals_its_python_objects(random_data, write):
     assert crf.loss_ == pytest.approx(expected.loss_, rel=1e-5)
     assert crf.predict(corpus) == crf.predict(X) == crf.predict(list(corpus))
     assert crf.evaluate(corpus) == crf.evaluate(corpus, y) == crf.evaluate(X, y)
+
+
+def test_escapes_at_every_place_in_long_names(write):
+    rng = random.Random(0)
+    letters = "aaaaaaaaaa;9[]\x08 é語:\\"
+    tokens = [
+        ["".join(rng.choices(letters, k=rng.randrange(30))) + "z" for _ in range(3)]
+        for _ in range(1000)
+    ]
+    lines = ("\t".join(["X", *names]).replace("\\", "\\\\").replace(":", "\\:") for names in tokens)
+    assert read_features(write("\n".join(lines)))[0].tokens == tokens

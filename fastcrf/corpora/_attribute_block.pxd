@@ -35,4 +35,5 @@ cdef class AttributeBlock:
     cdef inline int end_sequence(self) except -1:
         return push(self.starts, self.n_tokens)
 
+    cdef int reserve_like(self, AttributeBlock other) except -1
     cdef int number(self, StringTable table, bint grow) except -1 nogil

@@ -20,6 +20,12 @@ cdef class AttributeBlock:
         push(self.token_starts, <int64_t>0)
         push(self.starts, <int64_t>0)
 
+    cdef int reserve_like(self, AttributeBlock other) except -1:
+        """Growing by doubling would copy it all, and touch twice the pages."""
+        self.names.text.grow(other.names.text.size * 9 // 8)
+        self.names.offsets.grow(other.names.offsets.size * 9 // 8)
+        return self.values.grow(other.values.size * 9 // 8)
+
     cdef int number(self, StringTable table, bint grow) except -1 nogil:
         cdef int32_t* ids = <int32_t*>self.ids.extend(sizeof(int32_t) * self.names.count)
         table.resolve(self.names, ids, grow)

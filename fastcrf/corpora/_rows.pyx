@@ -1,9 +1,27 @@
 """Lines of a column or CoNLL-U file to rows, grouped by sentence."""
 
+from cpython.unicode cimport PyUnicode_1BYTE_KIND, PyUnicode_DATA, PyUnicode_KIND
+from libc.string cimport memchr
+
 import re
 
 cdef object is_metadata = re.compile(r"# (new(doc|par)\b|[^\s=][^\t=]* =( |$))[^\t]*$").match
 cdef object is_range_or_empty_node = re.compile(r"[0-9]+[-.][0-9]+$").match
+
+
+def count_lines(str text not None):
+    """Its line feeds, several times faster than `str.count`."""
+    cdef const char* p = <char*>PyUnicode_DATA(text)
+    cdef const char* end = p + len(text)
+    cdef Py_ssize_t n = 0
+    if PyUnicode_KIND(text) != PyUnicode_1BYTE_KIND:
+        return text.count("\n")
+    while True:
+        p = <const char*>memchr(p, b"\n", end - p)
+        if p == NULL:
+            return n
+        n += 1
+        p += 1
 
 
 cpdef str trim(str line):

@@ -1,24 +1,54 @@
 """The parser of CRFsuite's text format: a label, then tab-separated `name` or `name:value`."""
 
+cimport cython
 from cpython.conversion cimport PyOS_string_to_double
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
-from libc.stdint cimport int64_t
-from libc.string cimport memchr
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memchr, memcpy
 
 import warnings
 
-from .._strings cimport Strings
+from .._strings cimport Strings, StringTable
 from ._attribute_block cimport AttributeBlock, is_usable
+
+cdef extern from "Python.h":
+    bint PY_LITTLE_ENDIAN
 
 cdef enum:
     BLOCK_TOKENS = 1 << 14
     BLOCK_ENTRIES = 1 << 19
 
 
-cdef const char* _read_name(const char* p, const char* end, Strings into) except NULL:
+cdef inline uint64_t _marks(uint64_t eight, uint64_t byte) noexcept:
+    """Of eight bytes, the top bit of the first that equals `byte`, and perhaps of later ones."""
+    eight ^= byte * 0x0101010101010101ULL
+    return (eight - 0x0101010101010101ULL) & ~eight & 0x8080808080808080ULL
+
+
+cdef inline int _n_plain(const char* p) noexcept:
+    """How many of the next eight bytes come before a tab, a colon or a backslash."""
+    cdef uint64_t eight
+    memcpy(&eight, p, 8)
+    cdef uint64_t marks = _marks(eight, 9) | _marks(eight, 58) | _marks(eight, 92)
+    # A one in each byte below the first mark, summed into the top byte
+    cdef uint64_t ones = ((marks - 1) & ~marks) >> 7 & 0x0101010101010101ULL
+    return <int>(ones * 0x0101010101010101ULL >> 56)
+
+
+cdef inline const char* _read_name(const char* p, const char* end, Strings into) except NULL:
     """Write the unescaped name at `p`, and return the tab, colon or end that follows it."""
     cdef char* out = <char*>into.text.extend(end - p)
-    while p < end and p[0] != b"\t" and p[0] != b":":
+    cdef int n
+    while p < end:
+        if PY_LITTLE_ENDIAN and end - p >= 8:
+            memcpy(out, p, 8)
+            n = _n_plain(p)
+            out += n
+            p += n
+            if n == 8:
+                continue
+        if p[0] == b"\t" or p[0] == b":":
+            break
         if p[0] == b"\\" and p + 1 < end and (p[1] == b":" or p[1] == b"\\"):
             p += 1
         out[0] = p[0]
@@ -40,6 +70,7 @@ cdef inline bint _is_blank(const char* p, const char* end) noexcept:
     return p == end
 
 
+@cython.final
 cdef class _Parser:
     cdef object file
     cdef int64_t line
@@ -47,29 +78,42 @@ cdef class _Parser:
     cdef bint warned
     # The block under construction
     cdef AttributeBlock block
-    cdef list labels
+    cdef Strings labels  # of its tokens
     cdef list weights
     # The sequence under construction
-    cdef Strings sequence_labels
+    cdef int64_t first_token
     cdef double weight
 
     def __cinit__(self, file):
         self.file = file
-        self.sequence_labels = Strings()
         self.weight = 1
-        self.take_block()
+        self._begin_block()
+
+    cdef _begin_block(self):
+        self.block, self.labels, self.weights = AttributeBlock(), Strings(), []
+        self.first_token = 0
 
     cdef tuple take_block(self):
-        full = self.block, self.labels, self.weights
-        self.block, self.labels, self.weights = AttributeBlock(), [], []
+        """Equal labels share one str, which makes them quick to number."""
+        cdef StringTable table = StringTable()
+        cdef const int32_t[::1] ids = table.number(self.labels, True)
+        cdef const int64_t* starts = <int64_t*>self.block.starts.data
+        cdef list names = table.strings.to_list()
+        cdef int64_t s, t
+        labels = [
+            [names[ids[t]] for t in range(starts[s], starts[s + 1])]
+            for s in range(len(self.weights))
+        ]
+        full = self.block, labels, self.weights
+        self._begin_block()
+        self.block.reserve_like(full[0])
         return full
 
     cdef int end_sequence(self) except -1:
-        if self.sequence_labels.count:
+        if self.block.n_tokens > self.first_token:
             self.block.end_sequence()
-            self.labels.append(self.sequence_labels.to_list())
             self.weights.append(self.weight)
-        self.sequence_labels.clear()
+        self.first_token = self.block.n_tokens
         self.weight = 1
         return 0
 
@@ -101,10 +145,10 @@ cdef class _Parser:
 
     cdef const char* _read_label(self, const char* p, const char* end) except NULL:
         if p[0] == b":":  # the tag of punctuation, which would otherwise be left with no name
-            self.sequence_labels.write(p, 1)
+            self.labels.write(p, 1)
             p += 1
-        p = _read_name(p, end, self.sequence_labels)
-        self.sequence_labels.finish()
+        p = _read_name(p, end, self.labels)
+        self.labels.finish()
         if p == end or p[0] != b":":
             return p
         end = _value_end(p + 1, end)

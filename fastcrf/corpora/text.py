@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import IO, TypeAlias, cast
 
+from ._rows import count_lines
+
 Source: TypeAlias = "str | os.PathLike[str] | IO[bytes]"
 
 BLOCK_BYTES = 1 << 18
@@ -53,7 +55,7 @@ class TextFile:
                     cut = text.rfind("\n") + 1
                     rest = text[cut:]
                     if cut:
-                        line += text.count("\n")
+                        line += count_lines(text)
                         yield text[:cut]
             rest += decoder.decode(b"", final=True)
         except UnicodeError as error:

@@ -16,7 +16,7 @@ ASSUMED_MEMORY = 16 << 30  # where the system does not tell
 WORTH_CHECKING = 1 << 26
 
 # Bytes, from the peaks that docs/large-data.md gives.
-PER_TRAINED_WEIGHT = {"lbfgs": 112, "sgd": 64}
+PER_TRAINED_WEIGHT = {"lbfgs": 128, "sgd": 56}
 PER_TRAINED_WEIGHT_AND_THREAD = 8
 PER_WEIGHT = 36  # while the model is put together, when the optimiser's are free again
 PER_LABEL_PAIR_AND_THREAD = 40
