@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import islice
 from typing import IO, Any, NoReturn
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from . import explanation, pictures
 from .constraints import Constraints, LabelBias, as_listed
-from .corpora.tokenizers import Tokenizer
+from .corpora.tokenizers import Tokenizer, tokenize
 from .evaluation import Report, evaluate_pairs
 from .explanation import Explanation, Feature
 from .features.blocks import LabelSequences, Sequences
@@ -175,6 +175,8 @@ class CRF:
             dataset = read_dataset(
                 X, y, settings.template, storage, sample_weight, as_columns=as_columns
             )
+            if warm_start and dataset.cutting and dataset.cutting.source == "tokens":
+                dataset = replace(dataset, cutting=warm_start._fitted().cutting or dataset.cutting)
             dev = None if X_dev is None else DevSet.read(X_dev, y_dev, dataset)
             fit = train(
                 dataset,
@@ -269,7 +271,12 @@ class CRF:
         return find_words(self.predictor_, texts, self.tokenizer_)
 
     def explain(self, tokens: Sequence[Any], labels: Iterable[Label] | None = None) -> Explanation:
-        """What each feature adds to the score of the predicted labels, or of these."""
+        """What each feature adds to the score of the predicted labels, or of these.
+
+        A str is raw text, which is cut into tokens first.
+        """
+        if isinstance(tokens, str):
+            tokens = [tokens[start:end] for start, end in tokenize(tokens, self.tokenizer_)]
         tokens = list(tokens) if isinstance(tokens, Iterator) else tokens
         predicted = self.predict_single(tokens)
         chosen = predicted if labels is None else labels
@@ -337,7 +344,14 @@ class CRF:
     @property
     def tokenizer_(self) -> Tokenizer:
         """`tokenizer`, or else the training data's."""
-        return self.tokenizer or self._fitted().tokenizer or "words"
+        cutting = self._fitted().cutting
+        return self.tokenizer or (cutting.tokenizer if cutting else "words")
+
+    @property
+    def is_segmenter_(self) -> bool:
+        """Whether it was trained on `read_segmented`."""
+        cutting = self._fitted().cutting
+        return cutting is not None and cutting.source == "segmented"
 
     @property
     def summary_(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import pictures
 from .corpora.segmented import word_starts
-from .corpora.tokenizers import TextSentence, Tokenizer, tokenize
+from .corpora.tokenizers import Cutting, TextSentence, Tokenizer, tokenize
 from .features.encoders import TemplateEncoder
 from .labels import Label, is_ordered_items
 from .prediction import Predictor
@@ -91,4 +91,5 @@ def _sentences(
             f"raw text has only words, but this model also reads column "
             f"{max(encoder.template.columns)}; train it with columns=[0] (--columns 0)"
         )
-    return (TextSentence(text, tokenize(text, tokenizer), tokenizer) for text in texts)
+    cutting = Cutting(tokenizer, "text")
+    return (TextSentence(text, tokenize(text, tokenizer), cutting) for text in texts)

@@ -66,6 +66,7 @@ def test_other_data_or_settings_are_refused(tmp_path):
         (CRF(), (X, [["X", "Y"], ["Y"]]), {}, "data"),
         (CRF(), (X, y), {"sample_weight": [1, 2]}, "data"),
         (CRF(), (X, y), {"X_dev": X, "y_dev": y}, "dev set"),
+        (CRF(), (X, y), {"warm_start": CRF().fit(X, y)}, "warm start"),
     ]:
         with pytest.raises(ValueError, match=f"another run, which differed in its {difference}"):
             crf.fit(*data, **more, **options)

@@ -218,10 +218,22 @@ def test_from_an_export_to_entities_in_raw_text(run, write, demo_dir, tmp_path):
     assert "raw text takes none" in run("tag", "-m", model, tagged, "--nbest", 2, status=1)
 
 
+def test_json_lines_keep_their_fields_and_are_not_taken_for_anything_else(run, train, write):
+    model, record = train(NAMES), {"id": 7, "text": "Bob left", "label": [[0, 3, "PER"]]}
+    path = write(json.dumps(record), "data.jsonl")
+    run("tag", "-m", model, path, "-o", path)
+    tagged = json.loads(path.read_text())
+    assert tagged.pop("spans")[0]["text"] == "Bob" and tagged == record
+    assert "would overwrite" in run("tag", "-m", model, path, "-o", path, status=1)
+    assert fastcrf.load(train(NAMES, "--dev", path)).dev_scores_
+    for command in (["eval"], ["tag", "--text"]):
+        assert "--format spans" in run(*command, "-m", model, write(json.dumps(record)), status=1)
+
+
 def test_segment(run, train, write):
     model = train("我们 喜欢 北京大学 。\n", "--format", "segmented")
     assert run("tag", "-m", model, "--segment", write("喜欢我们。\n\n")) == "喜欢 我们 。\n\n"
-    report = run("eval", "-m", model, "--format", "segmented", write("喜欢 我们\n"), "--json")
+    report = run("eval", "-m", model, write("喜欢 我们\n"), "--json")
     assert json.loads(report)["f1"] == 1
 
 

@@ -52,6 +52,7 @@ def test_matrices_and_sentences_are_explained(demo_crf, demo_dir):
     assert dense == sparse and dense.score > 0
     sentence = fastcrf.read_conll(demo_dir / "test.conll")[0]
     assert str(demo_crf.explain(sentence)) == str(demo_crf.explain(word for (word,) in sentence))
+    assert demo_crf.explain("To Oslo.") == demo_crf.explain(["To", "Oslo", "."])
 
 
 @pytest.mark.parametrize("sign", [1, -1])

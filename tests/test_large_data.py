@@ -62,6 +62,25 @@ def test_templates_tuning_and_streams_on_disk(write):
         assert run(max_memory=0).state_features_ == run().state_features_
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="counts descriptors in /proc")
+def test_many_small_shards_hold_few_descriptors(monkeypatch, random_data):
+    def counting(*arguments):
+        counts.append(len(os.listdir("/proc/self/fd")))
+        return learn(*arguments)
+
+    counts, learn = [], online.learn
+    monkeypatch.setattr(online, "WINDOW_BYTES", 1 << 30)
+    monkeypatch.setattr(online, "learn", counting)
+    CRF("sgd", max_memory=0, max_iterations=1).fit(*random_data(3, 2000))
+    assert len(counts) > 1 and max(counts) < len(os.listdir("/proc/self/fd")) + 70
+
+
+def test_one_long_sequence_is_charged_to_one_thread(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 2 * 10**9)
+    crf = CRF(n_jobs=64, max_iterations=1).fit([["a"] * 80_000], [list(range(40)) * 2000])
+    assert len(crf.classes_) == 40
+
+
 def test_sgd_mixes_data_that_is_sorted_by_label():
     X, y = [[["same"]]] * 4000, [["X"]] * 2000 + [["Y"]] * 2000
     crf = CRF("sgd", max_memory=0, max_iterations=3).fit(X, y)

@@ -29,7 +29,7 @@ def saved_and_loaded(crf):
 @pytest.mark.parametrize(
     "record",
     [
-        {"text": TEXT, "label": [[13, 17, "LOC"], [0, 7, "PER"]]},
+        {"text": TEXT, "spans": [], "label": [[13, 17, "LOC"], [0, 7, "PER"]]},
         {"data": TEXT, "labels": [[0, 8, " PER"], [12, 17, "LOC"], [12, 17, "LOC"]]},
         {
             "text": TEXT,
@@ -69,6 +69,11 @@ def test_offsets_that_count_utf_16_units_are_noticed(write):
     assert read_spans(path).labels == [["O", "B-PER", "O"]]
 
 
+def test_ends_that_are_all_one_short_get_a_warning(write):
+    with pytest.warns(UserWarning, match="10 of 10 spans .* 'Ann Le' on line 1"):
+        list(read_spans(write(lines({"text": TEXT, "label": [[0, 6, "PER"]]}) * 10)))
+
+
 def test_a_span_splits_the_token_that_it_cuts(write):
     (sentence,) = read_spans(
         write(lines({"text": "xAnnOslos y", "label": [[1, 4, "P"], [4, 8, 7]]}))
@@ -90,6 +95,8 @@ def test_a_span_splits_the_token_that_it_cuts(write):
             '{"text": "xab c", "spans": [{"start":2,"end":4,"label":"X","text":"ab"}]}',
             "should be 'ab'",
         ),
+        ('{"text": "ab c", "label": "[[0, 2, 1]]"}', "must be a list of spans"),
+        ('{"text": "ab c", "entities": {"X": [0, 2]}}', "must be a list of spans"),
         ('[{"text": "ab"}]', "expected one object"),
         ('{"tokens": ["ab"]}', "expected one object"),
         ("{", "not a whole JSON object"),
@@ -101,6 +108,7 @@ def test_a_bad_line_is_named(line, message, write):
         list(read_spans(write('{"text": ""}\n\n' + line)))
 
 
+@pytest.mark.filterwarnings("ignore:.*spans do not start and end")
 @pytest.mark.parametrize("tokenizer", ["words", "characters", str.split])
 def test_offsets_always_cut_out_the_entity(tokenizer, write):
     rng, records = random.Random(0), []
@@ -135,6 +143,7 @@ def test_the_model_remembers_its_tokenizer(write):
         crf = CRF().fit(read_spans(path, tokenizer=tokenizer))
         assert saved_and_loaded(crf).tokenizer_ == tokenizer
         assert CRF().partial_fit(read_spans(path, tokenizer=tokenizer)).tokenizer_ == tokenizer
+        assert CRF().fit([["ab", "cd"]], [["B-X", "O"]], warm_start=crf).tokenizer_ == tokenizer
     assert saved_and_loaded(crf.set_params(tokenizer="words")).tokenizer_ == "words"
 
 

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from ..corpora.columns import CONLLU_FIELDS, Column, column_index
 from ..corpora.conll import ColumnReader
@@ -25,13 +25,15 @@ TABLES = ("auto", "columns", "conllu")
 _SEPARATORS = {"tab": "\t", "space": " "}
 
 
-def format_of(options: Namespace, crf: CRF | None) -> str:
+def format_of(options: Namespace, crf: CRF | None, path: str | None = None) -> str:
     """As named, or else by the file's name or the model's kind. "auto" is columns or CoNLL-U."""
-    name = options.files[0].lower().removesuffix(".gz")
+    name = (path or options.files[0]).lower().removesuffix(".gz")
     if options.format != "auto":
         return str(options.format)
-    if name.endswith(".jsonl"):
+    if name.endswith((".jsonl", ".json", ".ndjson")):
         return "spans"
+    if crf is not None and crf.is_segmenter_:
+        return "segmented"
     if crf is not None:
         return "features" if isinstance(crf.model_.encoder, AttributeEncoder) else "auto"
     return "features" if name.endswith(".crfsuite") else "auto"
@@ -39,7 +41,10 @@ def format_of(options: Namespace, crf: CRF | None) -> str:
 
 def labelled_corpus(options: Namespace, crf: CRF | None, path: str | None = None) -> Corpus:
     """DATA, or another file that is written in the same way."""
-    format, source = format_of(options, crf), list(map(_source, [path] if path else options.files))
+    format, source = (
+        format_of(options, crf, path),
+        list(map(_source, [path] if path else options.files)),
+    )
     if format in TABLES:
         label = "auto" if options.label is None else options.label
         return corpus_over(source, options.encoding, partial(_table, options, crf, label))
@@ -57,12 +62,16 @@ def labelled_corpus(options: Namespace, crf: CRF | None, path: str | None = None
     )
 
 
-def raw_texts(options: Namespace) -> Iterator[str]:
-    """Each line, or the text of each line of JSON."""
+def raw_records(options: Namespace) -> Iterator[dict[str, Any]]:
+    """An object with the "text" of each line. One from JSON Lines keeps its other fields."""
     file = _only_file(options)
     if format_of(options, None) == "spans":
-        return (text for _, text, _ in read_records(file))
-    return file.lines()
+        yield from (record | {"text": text} for _, text, record in read_records(file))
+        return
+    for number, line in enumerate(file.lines(), 1):
+        if number == 1 and line.startswith('{"') and '"text":' in line:
+            raise file.error(1, "this looks like JSON Lines, so pass --format spans")
+        yield {"text": line}
 
 
 def column_reader(options: Namespace, crf: CRF | None, label: Column | None) -> ColumnReader:

@@ -7,6 +7,7 @@ import json
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Set
 from itertools import tee
+from os.path import realpath
 from typing import Any
 
 from ..corpora.annotate import annotate
@@ -30,7 +31,9 @@ def tagged_text(crf: CRF, options: Namespace) -> Iterable[str]:
             raise ValueError(
                 "raw text takes none of --force, --spans, --marginals, --nbest, --sample"
             )
-        return _from_raw_text(crf, options, segment=options.segment or format == "segmented")
+        return _from_raw_text(
+            crf, options, segment=options.segment or (format == "segmented" and not options.text)
+        )
     if format == "features":
         sentences = inputs.labelled_corpus(options, crf)
         if not wants_json:
@@ -51,16 +54,20 @@ def label_finder(crf: CRF) -> Callable[[Label], Label]:
 
 
 def _from_raw_text(crf: CRF, options: Namespace, *, segment: bool) -> Iterator[str]:
-    texts = inputs.raw_texts(options)
     if segment:
-        return (" ".join(words) + "\n" for words in crf.segment_texts(texts))
-    records = (
-        {"text": tagged.text, "spans": [entity._asdict() for entity in tagged]}
-        for tagged in crf.tag_texts(texts)
-    )
+        texts = (record["text"] for record in inputs.raw_records(options))
+        yield from (" ".join(words) + "\n" for words in crf.segment_texts(texts))
+        return
+    records, to_tag = tee(inputs.raw_records(options))
+    in_place = options.output and realpath(options.output) == realpath(options.files[0])
     # JSON's escapes are needed only for characters that the encoding lacks.
     escaped = not codecs.lookup(options.encoding).name.startswith("utf")
-    return (json.dumps(record, ensure_ascii=escaped) + "\n" for record in records)
+    found = crf.tag_texts(record["text"] for record in to_tag)
+    for record, entities in zip(records, found, strict=True):
+        if in_place and record.get("spans"):
+            raise ValueError(f'the output would overwrite the "spans" of {options.output}')
+        record["spans"] = [entity._asdict() for entity in entities]
+        yield json.dumps(record, ensure_ascii=escaped) + "\n"
 
 
 def _with_allowed(

@@ -99,6 +99,8 @@ class ColumnReader:
 
     def _misfit(self, first_row: list[str]) -> str | None:
         """What is plainly not a token, and would be learned as words and labels without a sound."""
+        if first_row[0].startswith('{"') and first_row[-1].endswith("}"):
+            return "this looks like JSON Lines, so use read_spans (--format spans)"
         if len(first_row) > 1 and all(map(_QUOTED.fullmatch, first_row)):
             return "every field is in quotes, so save the file without them"
         if any(map(_WORD_TITLE.fullmatch, first_row)) and any(map(_TAG_TITLE.fullmatch, first_row)):

@@ -9,7 +9,7 @@ from ..labels import PartialLabel
 from .corpus import Corpus
 from .several import Sources, corpus_over
 from .text import TextFile
-from .tokenizers import Bounds, TextSentence, tokenize
+from .tokenizers import Bounds, Cutting, TextSentence, tokenize
 
 _LABELS = {(True, True): "S", (True, False): "B", (False, False): "M", (False, True): "E"}
 
@@ -35,7 +35,7 @@ class SegmentedReader:
                 starts = word_starts(line, bounds)
                 places = zip(starts, [*starts[1:], True], strict=True)
                 labels: list[PartialLabel] = [_LABELS[place] for place in places]
-                yield TextSentence(line, bounds, "characters", labels)
+                yield TextSentence(line, bounds, Cutting("characters", "segmented"), labels)
 
 
 def word_starts(text: str, bounds: Sequence[Bounds]) -> list[bool]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
+import warnings
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,12 +16,13 @@ from ..labels import PartialLabel
 from .corpus import Corpus
 from .several import Sources, corpus_over
 from .text import TextFile
-from .tokenizers import Bounds, TextSentence, Tokenizer, check_tokenizer, tokenize
+from .tokenizers import Bounds, Cutting, TextSentence, Tokenizer, check_tokenizer, tokenize
 
 OFFSETS = ("auto", "code-points", "utf-16")
 
 _TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
-_SPAN_KEYS = ("spans", "entities", "label", "labels")
+_SPAN_KEYS = ("spans", "entities", "ents", "annotations", "label", "labels")
+_SUSPICIOUS_SHARE, _SUSPICIOUS_COUNT = 0.2, 10  # of spans that do not fit their tokens
 
 
 def read_spans(
@@ -57,6 +59,7 @@ class SpanReader:
         return self.file.name
 
     def __iter__(self) -> Iterator[TextSentence]:
+        n_spans, n_misfits, example = 0, 0, ""
         for number, text, record in read_records(self.file):
             if record.get("answer") in ("reject", "ignore"):  # Prodigy's verdict on its labels
                 continue
@@ -66,7 +69,18 @@ class SpanReader:
                 bounds, labels = _label(tokens, _checked(spans, text))
             except ValueError as error:
                 raise self.file.error(number, str(error)) from None
-            yield TextSentence(text, bounds, self.tokenizer, labels)
+            misfits = _misfits(spans, tokens)
+            n_spans, n_misfits = n_spans + len(spans), n_misfits + len(misfits)
+            if misfits and not example:
+                example = f"{text[misfits[0].start : misfits[0].end]!r} on line {number}"
+            yield TextSentence(text, bounds, Cutting(self.tokenizer, "spans"), labels)
+        if n_misfits >= max(_SUSPICIOUS_COUNT, _SUSPICIOUS_SHARE * n_spans):
+            warnings.warn(
+                f"{self.file.name}: {n_misfits:,} of {n_spans:,} spans do not start and end where "
+                f"tokens do, such as {example}; the offsets may be wrong (an end is exclusive), or "
+                "the tokenizer too coarse",
+                stacklevel=2,
+            )
 
     def _in_code_points(self, spans: list[_Span], text: str, tokens: list[Bounds]) -> list[_Span]:
         """The two ways to count differ only after an emoji, or another character past U+FFFF."""
@@ -82,7 +96,7 @@ class SpanReader:
         ]
         if self.offsets == "utf-16":
             return converted
-        if _are_aligned(converted, tokens) and not _are_aligned(spans, tokens):
+        if _misfits(spans, tokens) and not _misfits(converted, tokens):
             raise ValueError(
                 "the spans fit the words only if an emoji counts as two characters, as in "
                 "JavaScript; pass offsets='utf-16' (--offsets), or 'code-points' if they are right"
@@ -109,9 +123,15 @@ def read_records(file: TextFile) -> Iterator[tuple[int, str, dict[str, Any]]]:
 
 
 def _spans_in(record: dict[str, Any]) -> list[_Span]:
-    # A plain "label" beside "spans" is the whole text's.
-    lists = [record[key] for key in _SPAN_KEYS if isinstance(record.get(key), list)]
-    return list(map(_span, lists[0])) if lists else []
+    """Those of the first key that has any."""
+    for key in _SPAN_KEYS:
+        value = record.get(key)
+        if value and isinstance(value, list):
+            return list(map(_span, value))
+        is_class = key == "label" and not str(value).startswith(("[", "{"))  # of the whole text
+        if value and not is_class:
+            raise ValueError(f"{key!r} must be a list of spans, not {json.dumps(value)[:80]}")
+    return []
 
 
 def _span(item: object) -> _Span:
@@ -126,9 +146,9 @@ def _span(item: object) -> _Span:
     raise ValueError(f"{json.dumps(item)[:80]} is not a span of a start, an end and a label")
 
 
-def _are_aligned(spans: list[_Span], tokens: list[Bounds]) -> bool:
+def _misfits(spans: list[_Span], tokens: list[Bounds]) -> list[_Span]:
     starts, ends = {start for start, _ in tokens}, {end for _, end in tokens}
-    return all(span.start in starts and span.end in ends for span in spans)
+    return [span for span in spans if span.start not in starts or span.end not in ends]
 
 
 def _checked(spans: list[_Span], text: str) -> list[_Span]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from ..labels import PartialLabel
 from ._scan import scan
@@ -19,22 +19,29 @@ NAMES = ("words", "hyphenated", "characters")
 EXPECTED = "'words', 'hyphenated', 'characters', a compiled regular expression or a function"
 
 
-class TextSentence(Sentence):
-    """Tokens that were cut from `text` by `tokenizer`, and where they lie in it."""
+class Cutting(NamedTuple):
+    """How some data's tokens came about. For ready-made ones, the tokenizer is a guess."""
 
-    __slots__ = ("bounds", "text", "tokenizer")
+    tokenizer: Tokenizer
+    source: str  # "spans", "segmented", "text" or "tokens"
+
+
+class TextSentence(Sentence):
+    """Tokens that were cut from `text`, and where they lie in it."""
+
+    __slots__ = ("bounds", "cutting", "text")
 
     def __init__(
         self,
         text: str,
         bounds: Sequence[Bounds],
-        tokenizer: Tokenizer,
+        cutting: Cutting,
         labels: list[PartialLabel] | None = None,
     ) -> None:
         super().__init__([text[start:end] for start, end in bounds], labels)
         self.text = text
         self.bounds = bounds
-        self.tokenizer = tokenizer
+        self.cutting = cutting
 
 
 def is_tokenizer(value: object) -> bool:

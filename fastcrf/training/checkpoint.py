@@ -17,6 +17,7 @@ import numpy as np
 
 from ..constraints import as_listed
 from ..files import check_writable, remove_leftovers, replacing
+from ..model import Model
 from ..model_file import read_array
 from .dataset import Dataset
 from .dev import DevSet
@@ -54,12 +55,15 @@ class Checkpoint:
         self.is_interrupted = False
         self.exists = os.path.exists(path)
 
-    def bind(self, dataset: Dataset, dev: DevSet | None, settings: Settings) -> None:
+    def bind(
+        self, dataset: Dataset, dev: DevSet | None, start: Model | None, settings: Settings
+    ) -> None:
         """Refuse a file that another run wrote."""
         identity = {name: getattr(settings, name) for name in _SETTINGS}
         names = dataset.attributes.to_arrays()
         identity["data"] = _digest([repr(dataset.labels), names], dataset.shards)
         identity["dev set"] = dev and _digest(map(repr, dev.gold), dev.batches)
+        identity["warm start"] = start and _digest([start.weights])
         if dev:
             pairs = as_listed(settings.constraints)
             identity["constraints"] = sorted(map(repr, pairs)) if isinstance(pairs, list) else pairs

@@ -21,7 +21,7 @@ from ..support import Support, Vector
 from .dataset import Shard, shard_bytes
 from .objective import Likelihood
 from .plans import Plans
-from .shelf import Shelf, Storage
+from .shelf import MAX_HELD, Shelf, Storage
 
 PART_BYTES = 1 << 27  # of shards; each part sends one gradient an evaluation
 FAN_IN = 8  # gradients that one task adds up
@@ -67,9 +67,12 @@ class ClusterLikelihood:
         log_space: bool,
     ) -> None:
         self._client, self._log_space = client, log_space
-        client.wait_for_workers(1)
+        if not client.nthreads():
+            warnings.warn("the cluster has no workers yet, so training waits", stacklevel=6)
+            client.wait_for_workers(1)
         threads = [worker for worker, count in client.nthreads().items() for _ in range(count)]
-        n_parts = max(len(threads), -(-sum(map(shard_bytes, shards)) // PART_BYTES))
+        n_bytes = sum(map(shard_bytes, shards))
+        n_parts = max(len(threads), -(-n_bytes // PART_BYTES), -(-len(shards) // MAX_HELD))
         n_parts = min(len(shards), n_parts + -n_parts % len(threads))
         self._blueprint = self._submit(_Blueprint, support, frequencies)
         self._parts = []

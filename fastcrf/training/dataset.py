@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .._strings import Strings, StringTable
 from ..corpora.columns import ColumnLayout, TableSentence
-from ..corpora.tokenizers import TextSentence, Tokenizer, likeliest_tokenizer
+from ..corpora.tokenizers import Cutting, TextSentence, likeliest_tokenizer
 from ..features.batch import Batch
 from ..features.blocks import Block, LabelSequences, Sequences, read_labelled_blocks
 from ..features.builtin import builtin_lines, builtin_template
@@ -61,7 +61,7 @@ class Dataset:
     labels: list[Label]
     attributes: Strings
     encoder: Encoder
-    tokenizer: Tokenizer | None  # that made its tokens, as far as they tell
+    cutting: Cutting | None  # None unless it has words
 
     def pair_counts(self) -> NDArray[np.int64]:
         """How often each label follows each other; the last index is the sequence's boundary."""
@@ -136,7 +136,7 @@ def encode_dataset(
     blocks: Iterable[Block], encoder: Encoder, labels: Sequence[Label], storage: Storage
 ) -> Dataset:
     """New labels get their ids after `labels`."""
-    names, label_ids, tokenizer = StringTable(), LabelIds(labels), None
+    names, label_ids, cutting = StringTable(), LabelIds(labels), None
     shards = new_shelf(storage)
     for block in blocks:
         labelling = label_ids.labelling(block.labels or [], "y", block.first)
@@ -144,17 +144,18 @@ def encode_dataset(
             raise ValueError(f"there are over {MAX_LABELS:,} labels; is the label column right?")
         batch = encoder.encode(block, names, grow=True)
         if not shards and isinstance(encoder, TemplateEncoder) and 0 in encoder.template.columns:
-            tokenizer = _tokenizer_of(block, encoder)
+            cutting = _cutting_of(block, encoder)
         shards.append(Shard(batch, labelling, _sequence_weights(block)))
     if not label_ids.labels:
         raise ValueError("there is nothing to train on: every label is unknown")
-    return Dataset(shards, label_ids.labels, names.strings, encoder, tokenizer)
+    return Dataset(shards, label_ids.labels, names.strings, encoder, cutting)
 
 
-def _tokenizer_of(block: Block, encoder: TemplateEncoder) -> Tokenizer:
+def _cutting_of(block: Block, encoder: TemplateEncoder) -> Cutting:
     if isinstance(first := next(filter(len, block.objects)), TextSentence):
-        return first.tokenizer
-    return likeliest_tokenizer(list(islice(encoder.cells(block, 0), TOKENIZER_SAMPLE)))
+        return first.cutting
+    sample = list(islice(encoder.cells(block, 0), TOKENIZER_SAMPLE))
+    return Cutting(likeliest_tokenizer(sample), "tokens")
 
 
 def _scaled(block: Block, factors: list[float]) -> list[float]:

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 
 from ..constraints import as_listed
 from ..corpora import tokenizers
-from ..corpora.tokenizers import Tokenizer
+from ..corpora.tokenizers import Cutting
 from ..labels import Label
 from ..model import Model
 from ..model_file import damage_reported, read_model, write_model
@@ -38,12 +38,12 @@ class Fit:
     """A model, and the record of its training. It pickles as its file."""
 
     def __init__(
-        self, model: Model, summary: Summary, settings: Settings, tokenizer: Tokenizer | None
+        self, model: Model, summary: Summary, settings: Settings, cutting: Cutting | None
     ) -> None:
         self.model = model
         self.summary = summary
         self.settings = settings
-        self.tokenizer = tokenizer  # the training data's
+        self.cutting = cutting  # of the training data
 
     @cached_property
     def state_features(self) -> dict[tuple[str, Label], float]:
@@ -76,7 +76,7 @@ class Fit:
             parameters["label_bias"] = list(settings.label_bias.items())
         parameters["tokenizer"] = tokenizers.to_json(settings.tokenizer)
         notes = {
-            "tokenizer": tokenizers.to_json(self.tokenizer),
+            "cutting": self.cutting and [tokenizers.to_json(self.cutting[0]), self.cutting[1]],
             "parameters": parameters,
             "builtin_template": self.settings.template is None,
             "summary": self.summary._asdict(),
@@ -98,9 +98,11 @@ class Fit:
             settings = Settings(**parameters, template=template)
             summary = Summary(**notes["summary"])
             history = [Iteration(*iteration) for iteration in summary.history]
-            tokenizer = tokenizers.from_json(notes.get("tokenizer"))
-            return Fit(model, summary._replace(history=history), settings, tokenizer)
+            tokenizer, source = notes.get("cutting") or (None, "")
+            tokenizer = tokenizers.from_json(tokenizer)
+            cutting = None if tokenizer is None else Cutting(tokenizer, source)
+            return Fit(model, summary._replace(history=history), settings, cutting)
 
     def __reduce__(self) -> tuple[object, ...]:
         self.write(stream := io.BytesIO())
-        return Fit.read, (stream.getvalue(), "the pickled model"), {"tokenizer": self.tokenizer}
+        return Fit.read, (stream.getvalue(), "the pickled model"), {"cutting": self.cutting}

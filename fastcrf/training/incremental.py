@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._strings import StringTable
-from ..corpora.tokenizers import Tokenizer
+from ..corpora.tokenizers import Cutting
 from ..features.blocks import LabelSequences, Sequences
 from ..features.encoders import AttributeEncoder, Encoder
 from ..features.reader import Reader
@@ -75,19 +75,19 @@ class IncrementalFit(Fit):
     """It pickles with its ledger, so learning can go on from there exactly."""
 
     def __init__(
-        self, ledger: Ledger, summary: Summary, settings: Settings, tokenizer: Tokenizer | None
+        self, ledger: Ledger, summary: Summary, settings: Settings, cutting: Cutting | None
     ) -> None:
         self.ledger = ledger
         self.summary = summary
         self.settings = settings
-        self.tokenizer = tokenizer
+        self.cutting = cutting
 
     @cached_property
     def model(self) -> Model:  # type: ignore[override]
         return self.ledger.model()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return IncrementalFit, (self.ledger, self.summary, self.settings, self.tokenizer)
+        return IncrementalFit, (self.ledger, self.summary, self.settings, self.cutting)
 
 
 def learn_more(
@@ -120,7 +120,7 @@ def learn_more(
     seconds = time.perf_counter() - start + (history[-1].seconds if history else 0)
     history = [*history, Iteration(loss, seconds)]
     summary = Summary(loss, len(ledger.keys), "max_iterations", history)
-    return IncrementalFit(ledger, summary, settings, (fit or dataset).tokenizer)
+    return IncrementalFit(ledger, summary, settings, (fit or dataset).cutting)
 
 
 def _learn(

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import mmap
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from heapq import nlargest
 from pathlib import Path
 
+from .._core import BUNDLE_SIZE
 from ..parallel import thread_count
 from .settings import Settings
 
@@ -20,7 +22,7 @@ PER_TRAINED_WEIGHT = {"lbfgs": 128, "sgd": 56}
 PER_TRAINED_WEIGHT_AND_THREAD = 8
 PER_WEIGHT = 36  # while the model is put together, when the optimiser's are free again
 PER_LABEL_PAIR_AND_THREAD = 40
-PER_CELL_AND_THREAD = 20  # of the lattice
+PER_CELL = 20  # of the lattices that the threads hold at once
 
 
 def memory_limit() -> int:
@@ -29,15 +31,19 @@ def memory_limit() -> int:
 
 
 def check_room(
-    settings: Settings, n_labels: int, n_weights: int = 0, n_trained: int = 0, n_tokens: int = 0
+    settings: Settings,
+    n_labels: int,
+    n_weights: int = 0,
+    n_trained: int = 0,
+    lengths: Iterable[int] = (),
 ) -> None:
-    """Refuse a model that cannot fit. `n_tokens` is the most that a lattice must hold."""
+    """Refuse a model that cannot fit. `lengths` are those of the sequences, or of the longest."""
     threads = thread_count(settings.n_jobs)
     by_weight = PER_TRAINED_WEIGHT[settings.algorithm] + threads * PER_TRAINED_WEIGHT_AND_THREAD
     needs = {
         "weights": max(n_trained * by_weight, n_weights * PER_WEIGHT),
         "labels": n_labels**2 * threads * PER_LABEL_PAIR_AND_THREAD,
-        "sequences": n_tokens * n_labels * threads * PER_CELL_AND_THREAD,
+        "sequences": sum(nlargest(BUNDLE_SIZE * threads, lengths)) * n_labels * PER_CELL,
     }
     total = sum(needs.values())
     if total < WORTH_CHECKING or total <= (free := memory_limit() - _resident()):

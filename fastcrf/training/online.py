@@ -14,6 +14,7 @@ from ..ragged import runs
 from ..support import Vector
 from .plans import Plans
 from .selection import Selection
+from .shelf import MAX_HELD
 
 # AdaGrad divides by the size of the gradients, so one rate serves all data.
 RATE = 0.5
@@ -128,7 +129,8 @@ class Online:
     def _windows(self) -> Iterator[list[int]]:
         """A random partition of the plans."""
         n_plans, n_bytes = len(self._plans), sum(plan.n_bytes for plan in self._plans.outlines)
-        n_windows = max(1, min(-(-n_bytes // WINDOW_BYTES), n_plans // WINDOW_PLANS))
+        n_windows = min(-(-n_bytes // WINDOW_BYTES), n_plans // WINDOW_PLANS)
+        n_windows = max(n_windows, -(-n_plans // MAX_HELD))
         order = self._random.permutation(n_plans) if n_windows > 1 else np.arange(n_plans)
         return (window.tolist() for window in np.array_split(order, n_windows))
 

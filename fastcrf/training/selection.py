@@ -5,12 +5,12 @@ from __future__ import annotations
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import BUNDLE_SIZE
 from ..features.batch import Batch
 from ..features.encoders import TemplateEncoder
 from ..features.template import EDGE_PREFIX
@@ -162,8 +162,8 @@ def _every_outcome(attributes: NDArray[np.bool_], n_labels: int, *, of_pairs: bo
 
 
 def _check_size(dataset: Dataset, settings: Settings, n_weights: int, n_trained: int) -> None:
-    longest = (np.sort(np.diff(shard.batch.starts))[-BUNDLE_SIZE:] for shard in dataset.shards)
-    check_room(settings, len(dataset.labels), n_weights, n_trained, int(max(map(sum, longest))))
+    lengths = chain.from_iterable(np.diff(shard.batch.starts).tolist() for shard in dataset.shards)
+    check_room(settings, len(dataset.labels), n_weights, n_trained, lengths)
     if n_weights > MAX_WEIGHTS:
         raise ValueError(
             f"{n_weights:,} weights are over the limit of {MAX_WEIGHTS:,}; raise min_freq, or turn "

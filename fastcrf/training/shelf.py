@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 
 DEFAULT_SHARE = 0.25  # of the memory that the process may use
 ALIGNMENT = 64
+MAX_HELD = 64  # items that a caller may hold at once, as each mapping takes a file descriptor
 
 
 class Storage(ExitStack):

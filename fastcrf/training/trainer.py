@@ -41,7 +41,7 @@ def train(
 ) -> Fit:
     """`start` gives the first weights, and changes neither the objective nor which there are."""
     if checkpoint:
-        checkpoint.bind(dataset, dev, settings)
+        checkpoint.bind(dataset, dev, start, settings)
     with Workers(settings.n_jobs) as workers:
         trainer = Trainer(dataset, settings, workers, keep_shards=False, client=client)
         scheme, selection = trainer.scheme, trainer.problem.selection
@@ -59,7 +59,7 @@ def train(
     attributes, support, weights = selection.expand(weights)
     names = dataset.attributes.take(attributes)
     model = Model(dataset.labels, scheme, dataset.encoder, names, support, weights)
-    return Fit(model, summary, settings, dataset.tokenizer)
+    return Fit(model, summary, settings, dataset.cutting)
 
 
 class Trainer:
