@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,9 +45,9 @@ def seconds_an_iteration(crf: fastcrf.CRF) -> float:
     return float(np.median(np.diff([0, *(seconds for _, seconds in crf.history_)])))
 
 
-def write_feature_file(path: Path, n_tokens: int) -> None:
+def write_feature_file(path: Path, n_tokens: int, n_words: int) -> None:
     """Sequences of 25 tokens, with 22 labels and 16 attributes a token from Zipf vocabularies."""
-    rng, n_words, block = np.random.default_rng(0), 30_000, 100_000
+    rng, block = np.random.default_rng(0), 100_000
     names = np.array([[f"\tf{k:02}={w:05}" for w in range(n_words)] for k in range(16)], "S10")
     labels = np.array([f"L{label:02}" for label in range(22)], "S3")
     with path.open("wb") as file:
@@ -81,7 +82,9 @@ def _read_file(path: Path) -> tuple[float, float]:
 def capped(scratch: Path, scale: float) -> Iterator[str]:
     """20M tokens under a 1 GB limit on the address space, and with no limit."""
     n_tokens = max(100_000, round(200 * scale) * 100_000)
-    write_feature_file(path := scratch / "large.crfsuite", n_tokens)
+    write_feature_file(
+        path := scratch / "large.crfsuite", n_tokens, n_words=2000
+    )  # 700,000 weights
     yield f"{n_tokens:,} tokens in {path.stat().st_size / 1e9:.2f} GB"
     for algorithm in ("lbfgs", "sgd"):
         for is_capped in (False, True):
@@ -96,7 +99,7 @@ def capped(scratch: Path, scale: float) -> Iterator[str]:
 
 def parsing(scratch: Path, scale: float) -> Iterator[str]:
     """Feature files, on one core. The best of five."""
-    write_feature_file(generated := scratch / "small.crfsuite", 1_000_000)
+    write_feature_file(generated := scratch / "small.crfsuite", 1_000_000, n_words=30_000)
     for path in (generated, WORKLOADS["chunk"].feature_file("train", None, scratch)):
         seconds = np.min([in_fresh_process(partial(_read_file, path)) for _ in range(5)], axis=0)
         parsed, numbered = path.stat().st_size / seconds / 1e6
@@ -121,6 +124,26 @@ def growth(scratch: Path, scale: float) -> Iterator[str]:
             f"{name} {cost.seconds:.1f} s, peak {(cost.peak_bytes or 0) / 1e6:.0f} MB"
             for name, cost in (("fit", fit), ("tag", tag))
         )
+
+
+def cold(scratch: Path, scale: float) -> Iterator[str]:
+    """20 copies of CoNLL-2000, when the system has no memory to cache the temporary file in."""
+    starts, times = [], []
+
+    def forget_the_file(_: fastcrf.Progress) -> None:
+        times.extend(time.perf_counter() - start for start in starts[-1:])
+        for name in os.listdir("/proc/self/fd"):
+            with suppress(OSError):
+                if os.fstat(int(name)).st_nlink == 0:
+                    os.fsync(int(name))
+                    os.posix_fadvise(int(name), 0, 0, os.POSIX_FADV_DONTNEED)
+        starts.append(time.perf_counter())
+
+    for name, budget in (("in memory", UNLIMITED), ("from the disk itself", 0)):
+        crf = chunker(max_iterations=ITERATIONS, max_memory=budget)
+        crf.fit(chunk_corpus(scratch, 20), callbacks=[forget_the_file])
+        yield f"{name}: {np.median(times) * 1e3:.0f} ms an iteration"
+        del starts[:], times[:]
 
 
 def _measure_sizes(scratch: Path) -> str:
@@ -172,6 +195,8 @@ def cluster(scratch: Path, scale: float) -> Iterator[str]:
     corpus, sent = chunk_corpus(scratch), []
     yield line("in memory", chunker().fit(corpus))
     yield line("on disk", chunker(max_memory=0).fit(corpus))
+    larger, brief = chunk_corpus(scratch, 10), partial(chunker, max_iterations=2 * ITERATIONS)
+    yield line("10x, in memory", brief().fit(larger))
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
@@ -180,8 +205,6 @@ def cluster(scratch: Path, scale: float) -> Iterator[str]:
         count = [lambda _: sent.append(_loopback_bytes())]
         yield line("Dask", chunker().fit(corpus, client=client, callbacks=count))
         yield f"traffic: {np.median(np.diff(sent)) / 1e6:.1f} MB an iteration"
-        larger, brief = chunk_corpus(scratch, 10), partial(chunker, max_iterations=2 * ITERATIONS)
-        yield line("10x, in memory", brief().fit(larger))
         yield line("10x, Dask", brief().fit(larger, client=client))
         yield line(
             "Dask, one killed", chunker().fit(corpus, client=client, callbacks=[kill_a_worker])
@@ -213,8 +236,9 @@ def kills(scratch: Path, scale: float) -> Iterator[str]:
         yield f"at {moment:.1f} of {duration:.1f} s, {had} a checkpoint: objective {difference:+g}"
 
 
+# Dask changes how malloc works in every process that is started after it, so it goes last.
 RUNS: dict[str, Callable[[Path, float], Iterator[str]]] = {
-    run.__name__: run for run in (parsing, sizes, cluster, kills, growth, capped)
+    run.__name__: run for run in (parsing, sizes, kills, growth, cold, capped, cluster)
 }
 
 

@@ -25,6 +25,7 @@ from .settings import Settings
 
 FORMAT = "fastcrf checkpoint 1"
 CHECKPOINT_SECONDS = 60
+LAST_SECONDS = 10  # of work that may go unsaved while the model is built and written
 
 # The rest belong to the machine, or show in the data.
 _SETTINGS = (
@@ -86,9 +87,9 @@ class Checkpoint:
             for part in parts:
                 part.restore(saved)
 
-    @property
-    def is_due(self) -> bool:
-        return self.is_interrupted or time.monotonic() - self._saved_at >= self._seconds
+    def is_due(self, *, at_end: bool) -> bool:
+        seconds = min(self._seconds, LAST_SECONDS) if at_end else self._seconds
+        return self.is_interrupted or time.monotonic() - self._saved_at >= seconds
 
     def save(self, *parts: Resumable) -> None:
         state = {name: value for part in parts for name, value in part.snapshot().items()}

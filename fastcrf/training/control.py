@@ -72,7 +72,7 @@ class Control:
         ):
             while self._stop_reason is None:
                 self._stop_reason = optimiser.step() or self._record(optimiser, start, limit, show)
-                if checkpoint and checkpoint.is_due:
+                if checkpoint and checkpoint.is_due(at_end=self._stop_reason is not None):
                     checkpoint.save(self, optimiser)
                     if checkpoint.is_interrupted:
                         raise KeyboardInterrupt
