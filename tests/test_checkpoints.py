@@ -16,6 +16,14 @@ from .test_continued_training import rich_data
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_works():
+    """A shell ignores SIGINT in its background jobs, and their children would too."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 class CrashError(Exception):
     pass
 
