@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from benchmarks import corpora
+from benchmarks.clients import Client
 from benchmarks.jobs import (
     Ask,
     Fit,
@@ -24,7 +25,7 @@ from benchmarks.targets import (
     score_between,
     score_within,
 )
-from benchmarks.tools import SGD_EPOCHS, CRFsuite, FastCRF, PurePython, Route
+from benchmarks.tools import EPOCHS, CRFsuite, FastCRF, PurePython, Route
 from benchmarks.workloads import DIMENSIONS, chunk_features, chunk_features_by_token
 
 
@@ -62,6 +63,7 @@ CASES = {
             Fit("chunk", CRFsuite()): [],
             Fit("chunk", FastCRF(1)): [faster(12), *SAME_CHUNKER],
             Fit("chunk", FastCRF(2)): [faster(20), *SAME_CHUNKER],
+            Fit("chunk", CRFsuite(stand_in=True)): [faster(8), *SAME_CHUNKER],
         },
     ),
     "fit-chunk-template": Case(
@@ -110,13 +112,17 @@ CASES = {
             Fit("chunk", FastCRF(2), SMALL): [SAME_OPTIMUM],
         },
     ),
-    "sgd-chunk": Case(
-        f"{SGD_EPOCHS} epochs. CRFsuite's objective is the loss summed during its last epoch.",
-        {
-            Fit("chunk", CRFsuite("sgd")): [],
-            Fit("chunk", FastCRF(1, "sgd")): [faster(6), score_between(93.4)],
-        },
-    ),
+    **{
+        f"{algorithm}-chunk": Case(
+            f"{epochs} epochs, each side with its own measure of the loss.",
+            {
+                Fit("chunk", CRFsuite(algorithm)): [],
+                Fit("chunk", FastCRF(1, algorithm)): [faster(8), score_within(0.3)],
+                Fit("chunk", CRFsuite(algorithm, stand_in=True)): [faster(8), score_within(0.3)],
+            },
+        )
+        for algorithm, epochs in EPOCHS.items()
+    },
     "tune-ner": Case(
         "A search of 20 settings in 3 folds, with its final fit, against five plain fits.",
         {SklearnFits("ner", 5): [], Tune("ner"): [faster(1)]},
@@ -136,6 +142,13 @@ CASES = {
             Tag(Fit("ner", FastCRF(2))): [],
         },
     ),
+    **{
+        f"tag-{client}": Case(
+            f"`Tagger.tag`, once for each short sequence, with the features of {client}.",
+            {Client(client, CRFsuite()): [], Client(client, CRFsuite(stand_in=True)): [faster(4)]},
+        )
+        for client in ("usaddress", "nltk")
+    },
     "tag-words": Case(
         "From (word, POS) rows: the chunk template against Python code that goes token by token.",
         template_against(chunk_features_by_token),

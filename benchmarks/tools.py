@@ -14,13 +14,14 @@ import pycrfsuite
 import fastcrf
 from benchmarks.pure_python import PureCRF, to_tokens
 from benchmarks.workloads import Workload
+from fastcrf.compat import pycrfsuite as stand_in
 
 Labels = list[list[str]]
 Tagger = Callable[[Iterable[Any]], Labels]
-Algorithm = Literal["lbfgs", "sgd"]
+Algorithm = Literal["lbfgs", "sgd", "ap", "pa", "arow"]
 Route = Literal["objects", "template", "feature file"]
 
-SGD_EPOCHS = 10
+EPOCHS = {"sgd": 10, "ap": 20, "pa": 20, "arow": 20}
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class FastCRF:
 
     def fit(self, workload: Workload, X: Any, y: Labels, stem: Path) -> tuple[Any, float]:
         settings = workload.settings
-        if self.algorithm == "sgd":
-            settings["max_iterations"] = SGD_EPOCHS
+        if self.algorithm in EPOCHS:
+            settings["max_iterations"] = EPOCHS[self.algorithm]
         if self.route == "template":
             settings["template"] = fastcrf.Template(workload.template)
         crf = fastcrf.CRF(
@@ -54,18 +55,26 @@ class FastCRF:
 
 @dataclass(frozen=True)
 class CRFsuite:
+    """python-crfsuite, or fastcrf's stand-in for it, through the same calls."""
+
     algorithm: Algorithm = "lbfgs"
+    stand_in: bool = False
     route = "objects"
-    name = "python-crfsuite"
+
+    @property
+    def name(self) -> str:
+        return "fastcrf.compat" if self.stand_in else "python-crfsuite"
+
+    @property
+    def module(self) -> Any:
+        return stand_in if self.stand_in else pycrfsuite
 
     def fit(self, workload: Workload, X: Any, y: Labels, stem: Path) -> tuple[Any, float]:
-        if self.algorithm == "sgd":
-            trainer = pycrfsuite.Trainer("l2sgd", {"max_iterations": SGD_EPOCHS}, verbose=False)
-        else:
-            trainer = pycrfsuite.Trainer("lbfgs", {"c1": workload.c1}, verbose=False)
-            if workload.max_iterations:
-                trainer.set("max_iterations", workload.max_iterations)
-        trainer.set("c2", workload.c2)
+        trainer = self.module.Trainer(self.algorithm.replace("sgd", "l2sgd"), verbose=False)
+        if limit := EPOCHS.get(self.algorithm, workload.max_iterations):
+            trainer.set("max_iterations", limit)
+        for penalty in {"c1", "c2"} & set(trainer.params()):
+            trainer.set(penalty, getattr(workload, penalty))
         trainer.set("feature.possible_transitions", workload.all_possible_transitions)
         trainer.set("feature.possible_states", workload.all_possible_states)
         if workload.has_negative_values:  # or CRFsuite drops the pairs whose values sum below 0
@@ -77,7 +86,7 @@ class CRFsuite:
         return model, trainer.logparser.last_iteration["loss"]
 
     def tagger(self, model: str) -> Tagger:
-        tagger = pycrfsuite.Tagger()
+        tagger = self.module.Tagger()
         tagger.open(model)
         return lambda X: [tagger.tag(tokens) for tokens in X]
 

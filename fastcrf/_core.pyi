@@ -15,6 +15,8 @@ BUILD: str
 LANES: int
 BUNDLE_SIZE: int
 LABEL_BITS: int
+MAX_MEMORIES: int
+RULES: dict[str, int]
 
 class NoPathError(ValueError): ...
 
@@ -40,6 +42,7 @@ class Layout:
         self, table: _Floats, penalties: _Doubles, biases: _Doubles
     ) -> _Floats: ...
     def fill(self, table: _Floats, weights: _Floats, first: int, last: int) -> None: ...
+    def read(self, table: _Floats) -> _Floats: ...
     def drain(self, tables: _Floats, sums: _Floats, first: int, last: int) -> None: ...
 
 class Plan:
@@ -86,6 +89,7 @@ class Posterior:
 def spell(
     ids: NDArray[np.int32], starts: NDArray[np.int64], names: tuple[Label, ...]
 ) -> list[list[Label]]: ...
+def name_columns(rows: _Floats, names: tuple[Label, ...]) -> list[dict[Label, float]]: ...
 def differentiate(
     plan: Plan,
     first: int,
@@ -102,8 +106,7 @@ def learn(
     table: _Floats,
     gradient: _Floats,
     memory: _Floats,
-    l1: float,
-    l2: float,
+    rule: dict[str, float],
     log_space: bool,
 ) -> float: ...
 
@@ -125,6 +128,7 @@ class Search:
     trial_gradient: _Floats
     scaling: _Floats
     l2: _Floats
+    slope: _Floats
     size: int
     def __init__(self, size: int, memory: int, c1: float) -> None: ...
     @property

@@ -45,6 +45,10 @@ cdef types.Kernels* kernels = <types.Kernels*>PyCapsule_GetPointer(
 LANES = kernels.lanes
 BUNDLE_SIZE = BUNDLE
 LABEL_BITS = types.LABEL_BITS
+MAX_MEMORIES = MAX_MEMORY
+RULES = {
+    "sgd": types.LEADER, "ap": types.PERCEPTRON, "pa": types.PASSIVE_AGGRESSIVE, "arow": types.AROW
+}
 
 
 class NoPathError(ValueError):

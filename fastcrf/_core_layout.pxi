@@ -185,6 +185,16 @@ cdef class Layout:
             for k in range(first, last):
                 slots[self.slots[k]] = weights[k]
 
+    def read(self, table):
+        """The weights in a table."""
+        cdef const float* slots = self.checked(table)
+        result = np.empty(self.n_weights, np.float32)
+        cdef float[::1] weights = result
+        cdef int64_t k
+        for k in range(self.n_weights):
+            weights[k] = slots[self.slots[k]]
+        return result
+
     def drain(
         self, float[:, ::1] tables not None, float[::1] sums not None, int64_t first, int64_t last
     ):

@@ -216,3 +216,17 @@ def spell(
     return [
         [names[ids[t]] for t in range(starts[s], starts[s + 1])] for s in range(starts.shape[0] - 1)
     ]
+
+
+def name_columns(const float[:, ::1] rows not None, tuple names not None):
+    """A dict for each row."""
+    _require(rows.shape[1] == len(names), "one name a column is due")
+    cdef dict blank = dict.fromkeys(names), row
+    cdef list result = []
+    cdef Py_ssize_t t, j
+    for t in range(rows.shape[0]):
+        row = blank.copy()  # which spares it growing
+        for j in range(rows.shape[1]):
+            row[names[j]] = rows[t, j]
+        result.append(row)
+    return result

@@ -37,6 +37,11 @@ cdef class Search:
     def n_pairs(self):
         return self.search.n_pairs
 
+    @property
+    def slope(self):
+        """The gradient at the point, with the L1 term's."""
+        return self.vectors[6] if self.search.c1 > 0 else self.gradient
+
     def state(self, int n_pairs):
         """Views of all that outlasts a step, with this many pairs, to be saved or filled in."""
         _require(0 <= n_pairs <= self.memory, "no such pairs")
@@ -45,9 +50,8 @@ cdef class Search:
         search.n_pairs = n_pairs
         rows = [(search.steps[k] - &view[0, 0]) // self.size for k in range(n_pairs)]
         rows += [(search.changes[k] - &view[0, 0]) // self.size for k in range(n_pairs)]
-        if search.c1 > 0:
-            rows.append((search.slope - &view[0, 0]) // self.size)
-        return [self.point, self.gradient, self.scaling, *[self.vectors[row] for row in rows]]
+        vectors = [self.point, self.gradient, self.scaling, *[self.vectors[row] for row in rows]]
+        return vectors + [self.slope] * (search.c1 > 0)
 
     def keep_oldest_pairs(self, int count):
         self.search.n_pairs = max(0, min(count, self.search.n_pairs))

@@ -11,6 +11,7 @@ cdef _Arena _open_training(
     run.column_curvature = run.column_gradient + n_columns * stride
     run.targets = <float*>arena.take((n_tokens + layout.n_labels) * stride, sizeof(float))
     run.edge_variances = run.targets + n_tokens * stride
+    run.paths = <int32_t*>arena.take(2 * n_tokens, sizeof(int32_t))
     return arena
 
 
@@ -45,7 +46,7 @@ def differentiate(
 def learn(
     Layout layout not None, list plans not None, const int64_t[:, ::1] visits not None,
     float[::1] table, float[::1] gradient, float[::1] memory not None,
-    float l1, float l2, bint log_space,
+    types.Rule rule, bint log_space,
 ):
     """Take an online step for each visit, a (plan, first, last) task, and return the summed loss.
 
@@ -53,11 +54,13 @@ def learn(
     """
     _require(memory.shape[0] == 4 * layout.n_slots, "a memory of another layout")
     _require(visits.shape[1] == 3, "a visit is a plan and a range of its sequences")
+    cdef _Arena scratch = _Arena()
     cdef types.Learner learner = types.Learner(
-        layout.checked(table), layout.checked(gradient), &memory[0], l1, l2
+        rule, layout.checked(table), layout.checked(gradient), &memory[0],
+        <uint32_t*>scratch.take(layout.n_slots // kernels.lanes, sizeof(uint32_t)),
+        <float*>scratch.take(layout.n_slots, sizeof(float)),
     )
-    cdef _Arena task_memory = _Arena()
-    cdef Task* tasks = <Task*>task_memory.take(visits.shape[0], sizeof(Task))
+    cdef Task* tasks = <Task*>scratch.take(visits.shape[0], sizeof(Task))
     cdef int64_t n_tokens = 0, n_columns = 0, i
     cdef Plan plan
     for i in range(visits.shape[0]):
@@ -65,6 +68,9 @@ def learn(
         plan = <Plan?>plans[visits[i, 0]]
         _require(plan.layout is layout, "a plan of another layout")
         tasks[i] = _training_task(plan, visits[i, 1], visits[i, 2])
+        _require(
+            rule.kind == types.LEADER or visits[i, 2] - visits[i, 1] == 1, "one sequence is due"
+        )
         n_tokens = max(n_tokens, plan.bundle_tokens(visits[i, 1]))
         n_columns = max(n_columns, plan.plan.n_columns)
     cdef Run run
@@ -76,9 +82,8 @@ def learn(
     with _Flushed(), nogil:
         for i in range(visits.shape[0]):
             run.task = tasks[i]
-            status = kernels.differentiate(&run, &loss)
+            status = kernels.learn(&run, &learner, &loss)
             if status != types.OK:
                 break
-            kernels.update(&run, &learner)
     _raise_for(status, arena)
     return loss

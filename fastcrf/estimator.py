@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from . import explanation, pictures
 from .constraints import Constraints, LabelBias, as_listed
 from .corpora.tokenizers import Tokenizer, tokenize
+from .crfsuite_file import export
 from .evaluation import Report, evaluate_pairs
 from .explanation import Explanation, Feature
 from .features.blocks import LabelSequences, Sequences
@@ -37,6 +38,7 @@ from .training.trainer import train
 
 PARAMETERS = tuple(field.name for field in fields(Settings))
 PREDICTION_PARAMETERS = ("constraints", "label_bias", "tokenizer", "log_space")
+FORMATS = ("fastcrf", "crfsuite")
 NOTEBOOK_LABELS = 50  # whose features a notebook shows
 
 
@@ -50,10 +52,11 @@ class CRF:
     Training minimises the summed negative log-likelihood + c1 * |w|_1 + c2 * |w|^2.
 
     Args:
-        algorithm: "lbfgs" (OWL-QN when c1 > 0) or "sgd".
+        algorithm: "lbfgs" (OWL-QN when c1 > 0) or "sgd". Or one that learns from mistakes, without
+            penalties: "ap" (averaged perceptron), "pa" (passive-aggressive) or "arow".
         c1: The weight of the L1 penalty.
         c2: The weight of the L2 penalty.
-        max_iterations: None runs L-BFGS to convergence, and SGD for at most 30 epochs.
+        max_iterations: None runs L-BFGS to convergence, and the others for at most 30 epochs.
         tol: Stop when ten iterations lower the objective by less than this share of it.
         min_freq: Drop attribute-label pairs (with all pairs: attributes) that occur less often.
         all_possible_states: Give each attribute a weight for every label, not only those seen.
@@ -70,8 +73,13 @@ class CRF:
         max_memory: The bytes of training data to hold in memory; the rest goes to a temporary file.
             None is a quarter of what the process may use.
         n_jobs: Threads. None is every usable core, up to OMP_NUM_THREADS.
-        random_state: The seed of SGD's order.
+        random_state: The seed of the order in which an online algorithm visits the data.
         verbose: Show a progress bar. None shows it on a terminal or in a notebook.
+        num_memories: The steps that "lbfgs" remembers.
+        pa_type, c: How "pa" limits a step: 0 not at all, 1 at c, and 2 smoothly, by 1 / (2 c).
+        error_sensitive: "pa" seeks a margin of the root of the number of wrong labels, and not 1.
+        averaging: "ap" and "pa" return the mean of the weights over all steps, and not the last.
+        variance, gamma: Each weight's first variance in "arow", and what damps its steps.
 
     In `y` and in `allowed`, a token has a label, a set of labels for one of them, or None for any.
     """
@@ -98,6 +106,13 @@ class CRF:
         n_jobs: int | None = None,
         random_state: int | None = 0,
         verbose: bool | None = None,
+        num_memories: int = 6,
+        pa_type: int = 1,
+        c: float = 1.0,
+        error_sensitive: bool = True,
+        averaging: bool = True,
+        variance: float = 1.0,
+        gamma: float = 1.0,
         **unknown: NoReturn,
     ) -> None:
         _refuse_unknown(unknown)
@@ -120,6 +135,13 @@ class CRF:
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.num_memories = num_memories
+        self.pa_type = pa_type
+        self.c = c
+        self.error_sensitive = error_sensitive
+        self.averaging = averaging
+        self.variance = variance
+        self.gamma = gamma
         self._fit: Fit | None = None
         self._latest: tuple[object, Predictor] | None = None  # and what it was made from
 
@@ -216,7 +238,10 @@ class CRF:
         self, tokens: Iterable[Any], *, allowed: Iterable[PartialLabel] | None = None
     ) -> list[Label]:
         """The most probable labels of one sequence."""
-        return self.predict([tokens], allowed=None if allowed is None else [allowed])[0]
+        if allowed is not None:
+            return self.predict([tokens], allowed=[allowed])[0]
+        predictor = self.predictor_
+        return predictor.decode_batch(predictor.model.reader.encode_one(tokens))[0]
 
     def predict_proba(
         self, X: Sequences, *, allowed: LabelSequences | None = None
@@ -305,13 +330,21 @@ class CRF:
         """Token accuracy."""
         return self.evaluate(X, y).accuracy
 
-    def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
-        """Write to a path or a binary stream. An old file stays until the new one is whole."""
+    def save(self, path: str | os.PathLike[str] | IO[bytes], format: str = "fastcrf") -> None:
+        """Write to a path or a binary stream. An old file stays until the new one is whole.
+
+        The format "crfsuite" is CRFsuite's. It refuses a model that would tag differently there.
+        """
         fit = self._fitted()
+        if format not in FORMATS:
+            raise ValueError(f"format must be {' or '.join(map(repr, FORMATS))}, not {format!r}")
         if isinstance(path, str | os.PathLike):
             with replacing(path) as stream:
-                return self.save(stream)
-        fit.write(path, **{name: getattr(self, name) for name in PREDICTION_PARAMETERS})
+                return self.save(stream, format)
+        if format == "crfsuite":
+            path.write(export(self.predictor_))
+        else:
+            fit.write(path, **{name: getattr(self, name) for name in PREDICTION_PARAMETERS})
 
     @property
     def model_(self) -> Model:
@@ -445,7 +478,7 @@ class CRF:
 
 
 def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> CRF:
-    """Read a model from a path, from bytes or from a binary stream. No code in it is run."""
+    """Read a fastcrf or CRFsuite model from a path, bytes or a binary stream. It runs no code."""
     if isinstance(source, str | os.PathLike):
         with open(source, "rb") as stream:
             return load(stream)

@@ -101,12 +101,12 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
         wanted, got = find_chunks(tags, gold, starts), find_chunks(tags, predicted, starts)
         found = wanted.types, got.types, _shared_types(wanted, got)
     counts = np.stack([np.bincount(types, minlength=len(names)) for types in found], axis=1)
-    per_type = {name: _scores(*row) for name, row in zip(names, counts.tolist(), strict=True)}
+    per_type = {name: scores_of(*row) for name, row in zip(names, counts.tolist(), strict=True)}
 
     n_sequences = len(starts) - 1
     errors_per_sequence = np.diff(np.searchsorted(np.flatnonzero(~right), starts))
     return Report(
-        **asdict(_scores(*map(len, found))),
+        **asdict(scores_of(*map(len, found))),
         accuracy=_share(int(right.sum()), len(gold)),
         sequence_accuracy=_share(int((errors_per_sequence == 0).sum()), n_sequences),
         n_tokens=len(gold),
@@ -157,7 +157,7 @@ def _shared_types(wanted: Chunks, got: Chunks) -> Integers:
     return types
 
 
-def _scores(gold: int, predicted: int, correct: int) -> Scores:
+def scores_of(gold: int, predicted: int, correct: int) -> Scores:
     f1 = _share(2 * correct, gold + predicted)
     return Scores(_share(correct, predicted), _share(correct, gold), f1, gold, predicted, correct)
 

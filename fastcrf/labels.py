@@ -14,6 +14,8 @@ from .ragged import Integers, offsets, runs
 Label: TypeAlias = str | int
 PartialLabel: TypeAlias = Label | Set[Label] | None  # this one, one of these, or any
 
+MAX_LABELS = 10_000
+
 _LABEL_TYPES = (str, int, np.integer)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._strings import Strings, StringTable
 from .features.encoders import Encoder
@@ -15,6 +16,13 @@ from .keys import NONE, unpack
 from .labels import Label
 from .schemes import Tags, span_tags
 from .support import Support, Vector
+
+MAX_WEIGHT = 1e15  # times the largest value, this still fits float32
+
+
+def check_weights(weights: NDArray[np.floating[Any]]) -> None:
+    if not np.all(np.abs(weights) <= MAX_WEIGHT):
+        raise ValueError("a weight is not a finite number within ±1e15")
 
 
 class Model:

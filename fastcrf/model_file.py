@@ -17,7 +17,7 @@ from ._strings import Strings
 from .corpora.columns import ColumnLayout
 from .features.encoders import AttributeEncoder, Encoder, TemplateEncoder
 from .features.template import Template
-from .model import Model
+from .model import Model, check_weights
 from .ragged import Integers
 from .support import Support
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 FORMAT = "fastcrf"
 VERSION = 2
-MAX_WEIGHT = 1e15  # times the largest value, this still fits float32
+MAGIC = b"PK\3\4"
 
 Notes = dict[str, Any]  # JSON that the file carries for the layers above
 
@@ -70,9 +70,7 @@ def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
                 f"{name} has format version {header['version']}, and this fastcrf reads up to "
                 f"{VERSION}; upgrade fastcrf"
             )
-        weights = read("weights")
-        if not np.all(np.abs(weights) <= MAX_WEIGHT):
-            raise ValueError("a weight is not a finite number")
+        check_weights(weights := read("weights"))
         model = Model(
             header["labels"],
             header["scheme"],

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ._core import Plan, Posterior, spell
+from ._core import Plan, Posterior, name_columns, spell
 from .constraints import Constraints, LabelBias, label_scores, pair_scores
 from .features.batch import Batch
 from .features.blocks import Block, LabelSequences, Sequences
@@ -45,10 +45,10 @@ class Predictor:
     def __init__(
         self,
         model: Model,
-        constraints: Constraints,
-        label_bias: LabelBias,
-        log_space: bool,
-        n_jobs: int | None,
+        constraints: Constraints = None,
+        label_bias: LabelBias = None,
+        log_space: bool = False,
+        n_jobs: int | None = None,
     ) -> None:
         self.model = model
         self._log_space = log_space
@@ -58,6 +58,11 @@ class Predictor:
         self._chain = None
         if pairs.any() or biases.any():
             self._chain = model.layout.constrained_chain(model.table, pairs, biases)
+
+    @property
+    def is_steered(self) -> bool:
+        """By constraints or a label bias."""
+        return self._chain is not None
 
     def decode(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Label]]:
         return self._ask(self._best_labels, X, allowed)
@@ -77,6 +82,11 @@ class Predictor:
             return [flat[start:stop] for start, stop in pairwise(batch.starts.tolist())]
 
         return self._ask(question, X, allowed)
+
+    def marginal_dicts(
+        self, X: Sequences, allowed: LabelSequences | None
+    ) -> Iterator[list[dict[Label, float]]]:
+        return (name_columns(rows, self.model.labels) for rows in self.marginals(X, allowed))
 
     def pair_marginals(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[Floats]:
         def question(posterior: Posterior, batch: Batch) -> list[Floats]:
@@ -137,20 +147,34 @@ class Predictor:
 
     def log_likelihoods(self, X: Sequences, y: LabelSequences | None) -> Iterator[float]:
         """log p(y | x) under the model alone; -inf where y has a label that the model lacks."""
-        model = self.model
+        reader = self.model.reader
 
         def work(block: Block) -> list[float]:
-            labelling = LabelIds(model.labels).labelling(block.labels or [], "y", block.first)
-            labelling, impossible = labelling.below(len(model.labels))
-            batch = model.reader.encode(block)
-            arguments = Plan(model.layout, batch, labelling), model.table, None, self._log_space
-            values = -Posterior(*arguments).log_partitions(less_gold=not labelling.is_partial)
-            if labelling.is_partial:
-                values += Posterior(*arguments, clamped=True).log_partitions()
-            values[row_of(batch.starts, np.flatnonzero(impossible))] = -np.inf
-            return list(np.minimum(values, 0) + 0)  # without -0.0
+            return self.batch_log_likelihoods(reader.encode(block), block.labels or [], block.first)
 
-        return self._run(work, model.reader.labelled_blocks(X, y))
+        return self._run(work, reader.labelled_blocks(X, y))
+
+    def batch_log_likelihoods(
+        self, batch: Batch, y: list[list[PartialLabel]], first: int = 0
+    ) -> list[float]:
+        model = self.model
+        labelling = LabelIds(model.labels).labelling(y, "y", first)
+        labelling, impossible = labelling.below(len(model.labels))
+        arguments = Plan(model.layout, batch, labelling), model.table, None, self._log_space
+        values = -Posterior(*arguments).log_partitions(less_gold=not labelling.is_partial)
+        if labelling.is_partial:
+            values += Posterior(*arguments, clamped=True).log_partitions()
+        values[row_of(batch.starts, np.flatnonzero(impossible))] = -np.inf
+        return list(np.minimum(values, 0) + 0)  # without -0.0
+
+    def decode_batch(self, batch: Batch) -> list[list[Label]]:
+        return spell(self.posterior(batch).decode(), batch.starts, self.model.labels)
+
+    def posterior(
+        self, batch: Batch, allowed: Labelling | None = None, first: int = 0
+    ) -> Posterior:
+        plan, clamped = Plan(self.model.layout, batch, allowed), allowed is not None
+        return Posterior(plan, self.model.table, self._chain, self._log_space, clamped, first)
 
     def _best_labels(self, posterior: Posterior, batch: Batch) -> list[list[Label]]:
         return spell(posterior.decode(), batch.starts, self.model.labels)
@@ -173,11 +197,9 @@ class Predictor:
                 yield from results
 
     def _posterior(self, block: Block, *, clamped: bool) -> tuple[Posterior, Batch]:
-        model = self.model
-        batch = model.reader.encode(block)
-        plan = Plan(model.layout, batch, self._allowed(block, batch) if clamped else None)
-        posterior = Posterior(plan, model.table, self._chain, self._log_space, clamped, block.first)
-        return posterior, batch
+        batch = self.model.reader.encode(block)
+        allowed = self._allowed(block, batch) if clamped else None
+        return self.posterior(batch, allowed, block.first), batch
 
     def _allowed(self, block: Block, batch: Batch) -> Labelling:
         ids, n_labels = LabelIds(self.model.labels), len(self.model.labels)

@@ -1,6 +1,7 @@
 import os
 import random
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -56,3 +57,9 @@ def random_data():
         return [list(map(token, row)) for row in y], y
 
     return random_data
+
+
+@pytest.fixture(scope="session")
+def addresses(data_dir):
+    collection = ElementTree.parse(data_dir / "usaddress/labeled.xml").getroot()
+    return ["".join(address.itertext()) for address in collection]

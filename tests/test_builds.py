@@ -18,6 +18,7 @@ KERNEL_TESTS = [
     "test_posterior.py",
     "test_vectors.py",
     "test_edges.py",
+    "test_mistake_rules.py",
 ]
 
 

@@ -12,7 +12,7 @@ import pytest
 from benchmarks.pure_python import PureCRF
 from fastcrf import CRF, Corpus, Template
 from fastcrf.parallel import Workers, thread_count
-from fastcrf.training.lbfgs import Lbfgs
+from fastcrf.training.lbfgs import Lbfgs, Objective
 
 
 def oracle_of(crf):
@@ -137,7 +137,7 @@ def test_a_failed_line_search_keeps_the_best_point():
         return 100.0 if weights[0] == 0 else 200.0
 
     one = np.ones(1, np.float32)
-    lbfgs = Lbfgs(misleading, 0 * one, 0, one, one, Workers(1))
+    lbfgs = Lbfgs(Objective(misleading, 0, 0, one, one), 0 * one, 6, Workers(1))
     assert (lbfgs.step(), lbfgs.value, lbfgs.weights[0]) == ("line search failed", 100, 0)
 
 

@@ -28,11 +28,11 @@ cdef enum:
     PRODUCT_TOKENS = 128  # of vectors at a time, so that they stay in the cache
 
 
-cdef inline bint _is_partial(const Run* run) noexcept nogil:
+cdef inline bint is_partial(const Run* run) noexcept nogil:
     return run.task.labelling.set_starts != NULL
 
 
-cdef inline const int32_t* _gold(const Run* run, int s) noexcept nogil:
+cdef inline const int32_t* gold_of(const Run* run, int s) noexcept nogil:
     return run.task.labelling.ids + origin_of(run, s)
 
 
@@ -47,8 +47,8 @@ cdef inline void _take_edge_marginals(void* context, int64_t token, float* step)
         for k in range(size):
             run.edge_variances[k] = step[k] * (1 - step[k] / weight)
         exchange_edge(plan, in_plan, run.curvature, run.edge_variances, size, SCATTER_SQUARED)
-    if not _is_partial(run):
-        step[_gold(run, 0)[token - 1] * stride + _gold(run, 0)[token]] -= weight
+    if not is_partial(run):
+        step[gold_of(run, 0)[token - 1] * stride + gold_of(run, 0)[token]] -= weight
     exchange_edge(plan, in_plan, run.gradient, step, size, SCATTER)
 
 
@@ -65,10 +65,10 @@ cdef inline int _add_loss(Run* run, double* loss) noexcept nogil:
     cdef Lattice* lattice = &run.lattice
     cdef int clamped, s, status
     for s in range(lattice.n_sequences):  # the labels lie in the batch's order, not the plan's
-        prefetch(_gold(run, s))
-        prefetch(_gold(run, s) + length_of(lattice, s) // 2)
-        prefetch(_gold(run, s) + length_of(lattice, s) - 1)
-    for clamped in range(1 + _is_partial(run)):
+        prefetch(gold_of(run, s))
+        prefetch(gold_of(run, s) + length_of(lattice, s) // 2)
+        prefetch(gold_of(run, s) + length_of(lattice, s) - 1)
+    for clamped in range(1 + is_partial(run)):
         if clamped:
             clamp(run)
             _switch_sides(run)
@@ -78,15 +78,15 @@ cdef inline int _add_loss(Run* run, double* loss) noexcept nogil:
         for s in range(lattice.n_sequences):
             if lattice.log_z[s] == -INFINITY:
                 return NO_PATH
-            if not _is_partial(run):
-                lattice.log_z[s] -= path_score(lattice, s, _gold(run, s))
+            if not is_partial(run):
+                lattice.log_z[s] -= path_score(lattice, s, gold_of(run, s))
             loss[0] += lattice.weights[s] * lattice.log_z[s]
-    if _is_partial(run):
+    if is_partial(run):
         _switch_sides(run)
     return OK
 
 
-cdef inline void _scatter(
+cdef inline void scatter(
     Run* run, float* cells, float* table, float* columns, Flow flow, Operation operation
 ) noexcept nogil:
     """Add the bundle's cells to the table; the vectors' share goes to `columns`."""
@@ -109,8 +109,8 @@ cdef inline void _scatter(
 cdef inline int32_t _likeliest(const Run* run, int s, int64_t t) noexcept nogil:
     """The gold label, or the best guess at it."""
     cdef int32_t best = 0, j
-    if _gold(run, s)[t] >= 0:
-        return _gold(run, s)[t]
+    if gold_of(run, s)[t] >= 0:
+        return gold_of(run, s)[t]
     cdef const float* q = run.targets + (run.lattice.starts[s] + t) * run.lattice.stride
     for j in range(1, run.lattice.n_labels):
         best = j if q[j] > q[best] else best
@@ -129,7 +129,7 @@ cdef inline void _add_curvature(Run* run) noexcept nogil:
     for s in range(lattice.n_sequences):
         for v in range(lattice.starts[s] * width, lattice.starts[s + 1] * width):
             variance = p[v] - p[v] * p[v]
-            if _is_partial(run):
+            if is_partial(run):
                 variance = variance - (q[v] - q[v] * q[v])
             (<vec*>lattice.forward)[v] = vmax(variance, splat(0)) * splat(lattice.weights[s])
         variances = lattice.forward + lattice.starts[s] * stride
@@ -139,7 +139,7 @@ cdef inline void _add_curvature(Run* run) noexcept nogil:
             run.curvature[i * stride + j] += 0.5 * (
                 variances[(t - 1) * stride + i] + variances[t * stride + j]
             )
-    _scatter(
+    scatter(
         run, lattice.forward, run.curvature, run.column_curvature,
         SCATTER_SQUARED, ADD_SQUARED_PRODUCT,
     )
@@ -152,8 +152,8 @@ cdef inline void _add_gradient(Run* run) noexcept nogil:
     cdef const int32_t* gold
     cdef int64_t first, last, k
     for s in range(lattice.n_sequences):
-        first, last, gold = lattice.starts[s], lattice.starts[s + 1], _gold(run, s)
-        if _is_partial(run):
+        first, last, gold = lattice.starts[s], lattice.starts[s + 1], gold_of(run, s)
+        if is_partial(run):
             for k in range(first * stride, last * stride):
                 residuals[k] -= run.targets[k]
         else:
@@ -162,7 +162,7 @@ cdef inline void _add_gradient(Run* run) noexcept nogil:
         if lattice.weights[s] != 1:
             for k in range(first * stride, last * stride):
                 residuals[k] *= lattice.weights[s]
-    _scatter(run, residuals, run.gradient, run.column_gradient, SCATTER, ADD_PRODUCT)
+    scatter(run, residuals, run.gradient, run.column_gradient, SCATTER, ADD_PRODUCT)
 
 
 cdef inline void _subtract_gold_pairs(Lattice* lattice, const Task* task) noexcept nogil:
@@ -176,7 +176,7 @@ cdef inline void _subtract_gold_pairs(Lattice* lattice, const Task* task) noexce
             lattice.pair_counts[gold[t - 1] * lattice.stride + gold[t]] -= weight
 
 
-cdef inline void _drain_columns(const Run* run, float* columns, float* table) noexcept nogil:
+cdef inline void drain_columns(const Run* run, float* columns, float* table) noexcept nogil:
     cdef const Plan* plan = run.task.plan
     if plan.columns != NULL and table != NULL:
         exchange(plan.columns[0], 0, table, columns, run.lattice.stride, SCATTER)
@@ -199,10 +199,10 @@ cdef inline int differentiate(Run* run, double* loss) noexcept nogil:
             _add_curvature(run)
         _add_gradient(run)
     loss[0] += rounding_of_log_z(lattice)
-    if not _is_partial(run):
+    if not is_partial(run):
         _subtract_gold_pairs(lattice, &run.task)
     for k in range(step_size):
         run.gradient[k] += <float>lattice.pair_counts[k]
-    _drain_columns(run, run.column_gradient, run.gradient)
-    _drain_columns(run, run.column_curvature, run.curvature)
+    drain_columns(run, run.column_gradient, run.gradient)
+    drain_columns(run, run.column_curvature, run.curvature)
     return OK

@@ -93,6 +93,19 @@ static inline vec max_lanes(vec v) {
     return v;
 }
 
+/* Is any bit set? */
+static inline int any_bits(vec v) {
+#if LANES == 16
+    return _mm512_test_epi32_mask((__m512i)v, (__m512i)v) != 0;
+#elif LANES == 8
+    return !_mm256_testz_si256((__m256i)v, (__m256i)v);
+#else
+    uint64_t halves[2] = {0, 0};
+    memcpy(halves, &v, sizeof v);
+    return (halves[0] | halves[1]) != 0;
+#endif
+}
+
 /* The low bits of each lane, moved into the exponent field. */
 static inline vec bits_to_exponent(vec v) {
     ivec bits;

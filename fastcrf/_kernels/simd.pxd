@@ -13,6 +13,7 @@ cdef extern from "simd.h" nogil:
     vec vmin(vec a, vec b)
     vec vsqrt(vec a)
     vec if_less(vec a, vec b, vec then, vec otherwise)
+    bint any_bits(vec v)
     vec sum_lanes(vec v)
     vec max_lanes(vec v)
     vec bits_to_exponent(vec v)

@@ -149,14 +149,34 @@ cdef struct Run:
     float* column_curvature
     float* targets  # a row for each token: its marginals given partial labels
     float* edge_variances  # a step
+    int32_t* paths  # two labels for each token
+
+
+cdef enum RuleKind:
+    LEADER
+    PERCEPTRON
+    PASSIVE_AGGRESSIVE
+    AROW
+
+
+cdef struct Rule:
+    # See online.pxd.
+    int kind
+    int64_t n_steps  # taken so far
+    float l1
+    float l2
+    double cost_power
+    double max_size
+    double slack
 
 
 cdef struct Learner:
+    Rule rule
     float* table
     float* gradient  # a table; zero between steps
-    float* memory  # for each vector of slots, a `Memory` (online.pxd)
-    float l1
-    float l2
+    float* memory  # four vectors for each vector of slots
+    uint32_t* touched  # by a step: vectors of slots
+    float* slopes  # their gradients
 
 
 cdef struct Search:
@@ -183,7 +203,7 @@ cdef struct Kernels:
     void (*begin_task)(Run*) noexcept nogil
     bint (*load_next_bundle)(Run*) noexcept nogil
     int (*differentiate)(Run*, double*) noexcept nogil
-    void (*update)(const Run*, const Learner*) noexcept nogil
+    int (*learn)(Run*, Learner*, double*) noexcept nogil
     void (*absorb)(const Search*, int64_t, int64_t, double*) noexcept nogil
     void (*bend)(const Search*, int64_t, int64_t, const double*, double*) noexcept nogil
     void (*aim)(const Search*, int64_t, int64_t, const double*) noexcept nogil

@@ -12,6 +12,7 @@ from .. import __version__, kernel_build
 from ..corpora.columns import Column
 from ..corpora.spans import OFFSETS
 from ..corpora.tokenizers import NAMES
+from ..estimator import FORMATS
 from ..schemes import SCHEMES
 from ..training.checkpoint import CHECKPOINT_SECONDS
 from ..training.settings import ALGORITHMS
@@ -85,6 +86,12 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     add = inspect.add_mutually_exclusive_group().add_argument
     add("--json", action="store_true", help="print all the weights as JSON")
     add("--html", nargs="?", const="-", metavar="FILE", help="write a page (default: print it)")
+
+    add = command("convert", commands.convert).add_argument
+    add("model", metavar="MODEL")
+    add("output", metavar="OUTPUT")
+    add("--to", choices=FORMATS, help="default: the format that MODEL does not have")
+    add("--no-constraints", action="store_true", help="leave out constraints and label biases")
 
     command("demo", commands.demo)
     options = parser.parse_args(argv)
@@ -163,9 +170,15 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     add("--all-possible-states", action=switch, help="a weight for unseen pairs too (default: no)")
     add("--all-possible-transitions", action=switch, help="the same for transitions (default: yes)")
     add("--edge-prefix", metavar="TEXT", help="attributes that start so weigh pairs of labels")
-    add("--random-state", type=int, metavar="SEED", help="of SGD's order (default: 0)")
+    add(
+        "--random-state",
+        type=int,
+        metavar="SEED",
+        help="of an online algorithm's order (default: 0)",
+    )
     add("--max-memory", type=_size, metavar="BYTES", help="of data in memory, such as 500M or 2G")
     add("--verbose", action=switch, help="show progress (default: on a terminal)")
+    add("--num-memories", type=int, metavar="N", help="steps that lbfgs remembers (default: 6)")
 
 
 def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
@@ -184,6 +197,14 @@ def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
     add("--c1", type=float, help="the L1 penalty (default: 0)")
     add("--c2", type=float, help="the L2 penalty (default: 1)")
     add("--patience", type=int, metavar="N", help="stop after N iterations with no gain on --dev")
+    group = parser.add_argument_group("ap, pa and arow", argument_default=argparse.SUPPRESS)
+    add, switch = group.add_argument, argparse.BooleanOptionalAction
+    add("--averaging", action=switch, help="ap, pa: keep the mean of all steps (default: yes)")
+    add("--pa-type", type=int, help="limit a step: 0 not, 1 at C (default), 2 by 1 / (2 C)")
+    add("--c", type=float, help="pa (default: 1)")
+    add("--error-sensitive", action=switch, help="pa: more errors, more margin (default: yes)")
+    add("--variance", type=float, help="arow: each weight's first (default: 1)")
+    add("--gamma", type=float, help="arow: damps the steps (default: 1)")
 
 
 def _add_search_options(parser: argparse.ArgumentParser) -> None:

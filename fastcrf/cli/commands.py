@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import IO
 
-from .. import evaluation, kernel_build, tuning
+from .. import crfsuite_file, evaluation, kernel_build, tuning
 from ..corpora.conll import read_conll
 from ..demo_data import DEMO_DATA
 from ..estimator import CRF, PARAMETERS, load
@@ -107,6 +107,17 @@ def inspect(options: Namespace) -> None:
         _check_output(options.html, path)
         with replacing(options.html) as stream:
             stream.write(content)
+
+
+def convert(options: Namespace) -> None:
+    """Turn a CRFsuite model into a fastcrf one, or the other way round."""
+    _check_output(options.output, options.model)
+    with open(options.model, "rb") as stream:
+        is_crfsuite = stream.peek().startswith(crfsuite_file.MAGIC)
+        crf = load(stream)
+    if options.no_constraints:
+        crf.set_params(constraints=None, label_bias=None)
+    crf.save(options.output, options.to or ("fastcrf" if is_crfsuite else "crfsuite"))
 
 
 def demo(options: Namespace) -> None:

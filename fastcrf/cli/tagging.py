@@ -94,9 +94,8 @@ def _answers(
         for spans in predictor.spans(X, allowed):
             yield {"spans": [span._asdict() for span in spans]}
     elif options.marginals:
-        labels = crf.classes_
-        for rows in predictor.marginals(X, allowed):
-            yield {"marginals": [dict(zip(labels, row, strict=True)) for row in rows.tolist()]}
+        for rows in predictor.marginal_dicts(X, allowed):
+            yield {"marginals": rows}
     elif options.nbest is not None:
         for paths in predictor.best_paths(X, options.nbest, allowed):
             yield {"nbest": [path._asdict() for path in paths]}

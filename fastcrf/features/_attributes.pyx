@@ -81,9 +81,7 @@ cdef class _Writer:
                 self.add_text(parents, key, text)
             return 0
         if isinstance(value, Mapping):
-            if len(parents) == MAX_DEPTH:
-                raise ValueError(f"dicts are nested more than {MAX_DEPTH} deep")
-            return self.add_dict(parents + (key,), dict(value))
+            return self.add_nested(parents, key, dict(value))
         if is_numeric(value, 1):
             self.vectors.add(parents + (key,), self.block.n_tokens, value[None])
             return 0
@@ -94,6 +92,11 @@ cdef class _Writer:
                 + (f" of {value.dtype}, shape {value.shape}" if type(value) is np.ndarray else "")
             )
         return self.add_number(parents, key, float(value))
+
+    cdef int add_nested(self, tuple parents, key, items) except -1:
+        if len(parents) == MAX_DEPTH:
+            raise ValueError(f"dicts are nested more than {MAX_DEPTH} deep")
+        return self.add_dict(parents + (key,), items)
 
     cdef int add_dict(self, tuple parents, items) except -1:
         cdef Py_ssize_t position = 0
@@ -109,6 +112,8 @@ cdef class _Writer:
                     self.add_number(parents, key, value is True)
                 elif type(value) is float or type(value) is int:
                     self.add_number(parents, key, value)
+                elif type(value) is dict:
+                    self.add_nested(parents, key, value)
                 else:
                     self.add_other(parents, key, value)
         except (TypeError, ValueError, OverflowError) as error:

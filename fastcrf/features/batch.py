@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ragged import Integers, offsets, runs
+from ..ragged import Integers, join_offsets, offsets, runs
 
 
 class Batch(NamedTuple):
@@ -25,6 +26,22 @@ class Batch(NamedTuple):
         """From a row of ids for each token."""
         n_tokens, width = ids.shape
         return Batch(starts, np.arange(n_tokens + 1, dtype=np.int64) * width, ids.ravel(), None)
+
+    @staticmethod
+    def join(batches: Sequence[Batch]) -> Batch:
+        """One batch of all their sequences. None may have vectors."""
+        values = None
+        if any(batch.values is not None for batch in batches):
+            values = np.concatenate(
+                [np.ones(len(b.attributes)) if b.values is None else b.values for b in batches],
+                dtype=np.float32,
+            )
+        return Batch(
+            join_offsets([batch.starts for batch in batches]),
+            join_offsets([batch.token_starts for batch in batches]),
+            np.concatenate([batch.attributes for batch in batches]),
+            values,
+        )
 
     def take(self, sequences: Integers) -> tuple[Batch, Integers]:
         """These sequences, and where their tokens are in this batch."""

@@ -58,7 +58,7 @@ def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
     lengths: list[int] = []
     for sequence in X:
         if not isinstance(sequence, list):
-            sequence = _as_sequence(sequence, first + len(sequences))
+            sequence = as_sequence(sequence, first + len(sequences))
         sequences.append(sequence)
         lengths.append(len(sequence))
         size += lengths[-1] + 1
@@ -95,7 +95,7 @@ def read_labelled_blocks(
         raise ValueError(f"X has {n_sequences} sequences, but {argument} has more")
 
 
-def _as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
+def as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
     if isinstance(sequence, Sentence):
         return sequence
     if (matrix := as_matrix(sequence)) is not None:

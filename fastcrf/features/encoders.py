@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from ..corpora.corpus import Sentence
 from ..labels import Label
 from ._attributes import encode_attributes
 from .batch import Batch
-from .blocks import Block
+from .blocks import Block, as_sequence
 from .template import Template
 from .vectors import Vectors, is_matrix
 
@@ -35,9 +35,21 @@ class AttributeEncoder:
                     f"sequence {index} is a Sentence of columns, but this is an attribute model, "
                     "which reads dicts, lists of names or a feature file"
                 )
+        return self._encode(block.sequences, block.first, names, grow)
+
+    def encode_one(
+        self, tokens: Iterable[Any], names: StringTable, index: int = 0, *, grow: bool
+    ) -> Batch:
+        """`encode` for one sequence, with less overhead."""
+        if type(tokens) is list:
+            return self._encode([tokens], index, names, grow)
+        sequence = as_sequence(tokens, index)
+        return self.encode(Block(index, [sequence], [len(sequence)]), names, grow=grow)
+
+    def _encode(self, sequences: list[Any], first: int, names: StringTable, grow: bool) -> Batch:
         vectors = Vectors(self.vector_sizes, grow)
-        batch = Batch(*encode_attributes(block.sequences, block.first, names, grow, vectors))
-        return vectors.joined_to(batch, names, block.first)
+        batch = Batch(*encode_attributes(sequences, first, names, grow, vectors))
+        return vectors.joined_to(batch, names, first)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from .._strings import StringTable
 from ..corpora.conll import ColumnReader
@@ -10,7 +11,7 @@ from ..corpora.several import Concatenation, readers_of
 from ..labels import Label
 from .batch import Batch
 from .blocks import Block, LabelSequences, Sequences, read_blocks, read_labelled_blocks
-from .encoders import Encoder, TemplateEncoder
+from .encoders import AttributeEncoder, Encoder, TemplateEncoder
 
 BLOCK_TOKENS = 1 << 14
 
@@ -36,6 +37,11 @@ class Reader:
     def encode(self, block: Block) -> Batch:
         """Threads may call this at once."""
         return self._encoder.encode(block, self._names, grow=False)
+
+    def encode_one(self, tokens: Iterable[Any]) -> Batch:
+        if isinstance(self._encoder, AttributeEncoder):
+            return self._encoder.encode_one(tokens, self._names, grow=False)
+        return self.encode(next(self.blocks([tokens])))
 
     def adapt(self, reader: ColumnReader) -> ColumnReader:
         """The reader, splitting rows as the training file's were if it was not told how."""

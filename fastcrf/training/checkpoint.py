@@ -21,15 +21,16 @@ from ..model import Model
 from ..model_file import read_array
 from .dataset import Dataset
 from .dev import DevSet
-from .settings import Settings
+from .settings import OWN_PARAMETERS, Settings
 
-FORMAT = "fastcrf checkpoint 1"
+FORMAT = "fastcrf checkpoint 2"
 CHECKPOINT_SECONDS = 60
 LAST_SECONDS = 10  # of work that may go unsaved while the model is built and written
 
 # The rest belong to the machine, or show in the data.
 _SETTINGS = (
-    *("algorithm", "c1", "c2", "max_iterations", "tol", "min_freq", "all_possible_states"),
+    *OWN_PARAMETERS,
+    *("algorithm", "max_iterations", "tol", "min_freq", "all_possible_states"),
     *("all_possible_transitions", "edge_prefix", "patience", "log_space", "random_state"),
 )
 

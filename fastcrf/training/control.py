@@ -12,6 +12,7 @@ import numpy as np
 from ..evaluation import Report
 from ..support import Vector
 from .checkpoint import Checkpoint, Resumable
+from .diagnostics import Diagnostics
 from .fit import Iteration
 from .progress import progress_bar
 from .settings import Settings
@@ -26,6 +27,7 @@ class Progress(NamedTuple):
     loss: float
     seconds: float
     dev: Report | None
+    diagnostics: Callable[[], Diagnostics]  # a pass over the weights; call it in the callback
 
 
 Callback = Callable[[Progress], bool | None]
@@ -37,8 +39,17 @@ class Optimiser(Resumable, Protocol):
     @property
     def weights(self) -> Vector: ...
 
+    def diagnostics(self) -> Diagnostics: ...
+
     def step(self) -> str | None:
         """None after a step, or why there will be no more."""
+
+
+def has_stalled(history: Sequence[Iteration], window: int, tol: float) -> bool:
+    """Have the last iterations lowered the loss by less than this share? Never, for 0."""
+    if not 0 < window < len(history) or tol == 0:
+        return False
+    return history[-1 - window].loss - history[-1].loss < tol * history[-1].loss
 
 
 class Control:
@@ -78,6 +89,12 @@ class Control:
                         raise KeyboardInterrupt
         return self._stop_reason
 
+    def outcome(self, optimiser: Optimiser) -> tuple[Vector, float]:
+        """The weights to keep after `run`, and their loss."""
+        if self.best_iteration and self.best_weights is not None:
+            return self.best_weights, self.history[self.best_iteration - 1].loss
+        return optimiser.weights, float(optimiser.value)
+
     def snapshot(self) -> dict[str, Any]:
         # A callback is not part of the run's identity, so the next run asks its own.
         stop_reason = None if self._stop_reason == "callback" else self._stop_reason
@@ -97,7 +114,8 @@ class Control:
     ) -> str | None:
         """Take note of a step, and say why it is the last, if it is."""
         self.history.append(Iteration(float(optimiser.value), time.perf_counter() - start))
-        progress = Progress(len(self.history), *self.history[-1], self._judge(optimiser))
+        report = self._judge(optimiser)
+        progress = Progress(len(self.history), *self.history[-1], report, optimiser.diagnostics)
         dev = f", dev F1 {progress.dev.f1:.2%}" if progress.dev else ""
         show(f"objective {progress.loss:,.2f}{dev}")
         return self._reason_to_stop(progress, limit)
@@ -117,9 +135,9 @@ class Control:
         return report
 
     def _reason_to_stop(self, progress: Progress, limit: int | None) -> str | None:
-        (n, loss, *_), settings = progress, self._settings
+        n, settings = progress.iteration, self._settings
         answers = [callback(progress) for callback in self._callbacks]
-        if n > WINDOW and self.history[-1 - WINDOW].loss - loss < settings.tol * loss:
+        if has_stalled(self.history, WINDOW, settings.tol):
             return "converged"
         if settings.patience and n - self._last_gain >= settings.patience:
             return "patience"

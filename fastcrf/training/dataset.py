@@ -21,7 +21,7 @@ from ..features.builtin import builtin_lines, builtin_template
 from ..features.encoders import AttributeEncoder, Encoder, TemplateEncoder, not_columns
 from ..features.template import Template
 from ..features.vectors import is_matrix
-from ..labels import Label, LabelIds, Labelling, is_ordered_items
+from ..labels import MAX_LABELS, Label, LabelIds, Labelling, is_ordered_items
 from ..ragged import Integers
 from ..schemes import count_pairs
 from .shelf import Shelf, Storage
@@ -29,7 +29,6 @@ from .survey import ColumnSurvey
 
 SHARD_TOKENS = 1 << 15
 TOKENIZER_SAMPLE = 10_000
-MAX_LABELS = 10_000
 MAX_SEQUENCE_WEIGHT = 1e6
 
 
@@ -140,8 +139,7 @@ def encode_dataset(
     shards = new_shelf(storage)
     for block in blocks:
         labelling = label_ids.labelling(block.labels or [], "y", block.first)
-        if len(label_ids.labels) > MAX_LABELS:
-            raise ValueError(f"there are over {MAX_LABELS:,} labels; is the label column right?")
+        check_label_count(label_ids.labels)
         batch = encoder.encode(block, names, grow=True)
         if not shards and isinstance(encoder, TemplateEncoder) and 0 in encoder.template.columns:
             cutting = _cutting_of(block, encoder)
@@ -149,6 +147,11 @@ def encode_dataset(
     if not label_ids.labels:
         raise ValueError("there is nothing to train on: every label is unknown")
     return Dataset(shards, label_ids.labels, names.strings, encoder, cutting)
+
+
+def check_label_count(labels: Sized) -> None:
+    if len(labels) > MAX_LABELS:
+        raise ValueError(f"there are over {MAX_LABELS:,} labels; is the label column right?")
 
 
 def _cutting_of(block: Block, encoder: TemplateEncoder) -> Cutting:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import IO, Any, NamedTuple
 
+from .. import crfsuite_file
 from ..constraints import as_listed
 from ..corpora import tokenizers
 from ..corpora.tokenizers import Cutting
@@ -59,9 +61,12 @@ class Fit:
 
     def describe(self) -> str:
         summary = self.summary
-        text = (
-            f"{len(self.model.labels):,} labels, {summary.n_weights:,} weights, objective "
-            f"{summary.loss:,.2f} after {len(summary.history):,} iterations ({summary.stop_reason})"
+        text = f"{len(self.model.labels):,} labels, {summary.n_weights:,} weights, "
+        if summary.stop_reason == "imported":
+            return text + "imported from CRFsuite"
+        text += (
+            f"objective {summary.loss:,.2f} after {len(summary.history):,} iterations "
+            f"({summary.stop_reason})"
         )
         if summary.best_iteration is None:
             return text
@@ -85,6 +90,10 @@ class Fit:
 
     @staticmethod
     def read(data: bytes, name: str) -> Fit:
+        if data.startswith(crfsuite_file.MAGIC):
+            model = crfsuite_file.read_crfsuite(data, name)
+            summary = Summary(math.nan, len(model.weights), "imported", [])
+            return Fit(model, summary, Settings(constraints=None), None)
         model, notes = read_model(data, name)
         with damage_reported(name):
             template = (

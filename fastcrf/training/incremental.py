@@ -29,8 +29,8 @@ from ..schemes import allowed_pairs, detect_scheme
 from ..support import Support
 from .dataset import Dataset, encode_dataset, weighted, with_encoder
 from .fit import Fit, Iteration, Summary
-from .online import State
 from .problem import Problem
+from .rules import State
 from .settings import Settings
 from .shelf import Storage
 
@@ -134,7 +134,7 @@ def _learn(
     places, found = find(ledger.keys, keys)
     rows = np.zeros((3, len(keys)), np.float32)
     rows[:, found] = ledger.states[places[found]].T
-    online = problem.online(settings, seed)
+    online = problem.sgd(settings, seed)
     # Each batch is new data, so together they are one epoch, and share one penalty.
     online.resume(State(*rows), n_epochs=1)
     online.sweep()

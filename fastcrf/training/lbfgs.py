@@ -1,4 +1,4 @@
-"""Preconditioned L-BFGS for f(w) + sum of l2 w^2 + c1 |w|, f >= 0; with c1 > 0 it is OWL-QN.
+"""Preconditioned L-BFGS for a penalised function that is never negative; with c1 > 0 it is OWL-QN.
 
 The two-loop recursion runs on dot products, so that the vectors are read in a few fused passes
 that threads share (_kernels/search.pxd).
@@ -9,17 +9,17 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core import Search
 from ..parallel import Span, Workers
+from .diagnostics import Diagnostics
 
 Vector = NDArray[np.float32]
 
-MEMORY = 6
 REFRESH = 10  # iterations between estimates of the curvature
 MIN_CURVATURE = 0.05
 SUFFICIENT_DECREASE = 1e-4
@@ -32,26 +32,28 @@ class Function(Protocol):
         """The value. Add the gradient and, if asked, the Hessian's diagonal in place."""
 
 
-class Lbfgs:
-    """Each `step` lowers `value`, or says why it cannot.
+class Objective(NamedTuple):
+    """function(w) + sum of c1 |w| + c2 w^2 / copies. Each w is the sum of so many equal weights.
 
     A weight whose scale is s is searched for as if it were s times as large.
     """
 
-    def __init__(
-        self,
-        function: Function,
-        start: Vector,
-        c1: float,
-        l2: Vector,
-        scales: Vector,
-        workers: Workers,
-    ) -> None:
-        self._function = function
+    function: Function
+    c1: float
+    c2: float
+    copies: Vector
+    scales: Vector
+
+
+class Lbfgs:
+    """Each `step` lowers `value`, or says why it cannot."""
+
+    def __init__(self, objective: Objective, start: Vector, memory: int, workers: Workers) -> None:
+        self._function, c1, c2, self._copies, self._scales = objective
         self._workers = workers
-        self._scales = scales
-        self._search = search = Search(len(start), MEMORY, c1)
-        search.l2[: len(start)] = l2
+        self._search = search = Search(len(start), memory, c1)
+        search.l2[: len(start)] = c2 / self._copies
+        self._last_search = 0, 0.0  # its trials, and the length of its step
         self._spans = workers.spans(search.size)
         self._curvature = np.zeros(search.size, np.float32)
         self._products = np.zeros((0, 0))  # s_i . y_j, for i <= j
@@ -67,6 +69,11 @@ class Lbfgs:
     @property
     def weights(self) -> Vector:
         return self._search.point[: len(self._scales)].copy()
+
+    def diagnostics(self) -> Diagnostics:
+        slope = self._search.slope[: len(self._copies)]
+        norm = math.sqrt(np.einsum("i,i,i", slope, slope, self._copies))
+        return Diagnostics.of(self.weights, self._copies, norm, *self._last_search)
 
     def snapshot(self) -> dict[str, Any]:
         vectors = self._search.state(self._search.n_pairs)
@@ -108,7 +115,7 @@ class Lbfgs:
         refresh = (self.n_steps + 1) % REFRESH == 0
         noise = RESOLUTION * max(abs(self.value), 1.0)
         length = 1.0
-        for _ in range(MAX_TRIALS):
+        for trial in range(MAX_TRIALS):
             slope, penalty = self._pass(partial(self._search.advance, length))
             promised = -slope
             if not promised <= self.value + noise:  # more than there is to gain: far too long
@@ -119,6 +126,7 @@ class Lbfgs:
             if gain > 0 and gain >= SUFFICIENT_DECREASE * promised:
                 self.value = value
                 self.n_steps += 1
+                self._last_search = trial + 1, float(length)
                 self._accept(with_curvature=refresh)
                 return None
             if abs(promised) <= noise:

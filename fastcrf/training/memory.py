@@ -18,7 +18,8 @@ ASSUMED_MEMORY = 16 << 30  # where the system does not tell
 WORTH_CHECKING = 1 << 26
 
 # Bytes, from the peaks that docs/large-data.md gives.
-PER_TRAINED_WEIGHT = {"lbfgs": 128, "sgd": 56}
+PER_ONLINE_WEIGHT = 56
+PER_LBFGS_WEIGHT, PER_WEIGHT_AND_MEMORY = 80, 8
 PER_TRAINED_WEIGHT_AND_THREAD = 8
 PER_WEIGHT = 36  # while the model is put together, when the optimiser's are free again
 PER_LABEL_PAIR_AND_THREAD = 40
@@ -39,7 +40,10 @@ def check_room(
 ) -> None:
     """Refuse a model that cannot fit. `lengths` are those of the sequences, or of the longest."""
     threads = thread_count(settings.n_jobs)
-    by_weight = PER_TRAINED_WEIGHT[settings.algorithm] + threads * PER_TRAINED_WEIGHT_AND_THREAD
+    by_weight = PER_ONLINE_WEIGHT
+    if settings.algorithm == "lbfgs":
+        by_weight = PER_LBFGS_WEIGHT + settings.num_memories * PER_WEIGHT_AND_MEMORY
+    by_weight += threads * PER_TRAINED_WEIGHT_AND_THREAD
     needs = {
         "weights": max(n_trained * by_weight, n_weights * PER_WEIGHT),
         "labels": n_labels**2 * threads * PER_LABEL_PAIR_AND_THREAD,
@@ -70,7 +74,7 @@ def _ways_to_fewer_weights(settings: Settings, n_labels: int, n_weights: int) ->
             settings.all_possible_transitions and 4 * n_labels**2 > n_weights
         ),
         "raise min_freq": True,
-        "use algorithm='sgd'": settings.algorithm != "sgd",
+        "use algorithm='sgd'": settings.algorithm == "lbfgs",
     }
     return [way for way, helps in ways.items() if helps]
 

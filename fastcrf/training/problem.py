@@ -15,9 +15,9 @@ from .cluster import ClusterLikelihood
 from .dataset import Dataset
 from .lbfgs import Function
 from .objective import Likelihood
-from .online import Online, State
 from .plans import Plans
 from .rotation import Rotation
+from .rules import Sgd, State
 from .selection import select_weights
 from .settings import Settings
 
@@ -55,9 +55,8 @@ class Problem:
         self.plans = Plans(layout, workers.stream(lambda s: Plan(layout, *s), shards), storage)
         self.likelihood: Function = cluster or Likelihood(self.plans, workers, settings.log_space)
 
-    def online(self, settings: Settings, seed: int | None) -> Online:
-        c1, c2 = float(settings.c1), float(settings.c2)
-        return Online(self.plans, self.selection, c1, c2, settings.log_space, seed)
+    def sgd(self, settings: Settings, seed: int | None) -> Sgd:
+        return Sgd(self.plans, self.selection, settings, seed)
 
     def settled_state(self, weights: Vector) -> State:
         """A state for trained weights, in which SGD's first steps do not shake them loose.

@@ -18,7 +18,7 @@ from ..keys import FIRST_PAIR
 from ..parallel import Workers
 from ..support import Vector
 from .dataset import Dataset
-from .lbfgs import Function, Lbfgs
+from .lbfgs import Function, Lbfgs, Objective
 from .selection import Selection
 
 MAX_COLUMNS = 2048  # the eigenvectors cost the cube of this
@@ -90,20 +90,14 @@ class RotatedLbfgs(Lbfgs):
     """Takes and gives weights as `Lbfgs` does."""
 
     def __init__(
-        self,
-        rotation: Rotation,
-        function: Function,
-        start: Vector,
-        c1: float,
-        l2: Vector,
-        scales: Vector,
-        workers: Workers,
+        self, rotation: Rotation, objective: Objective, start: Vector, memory: int, workers: Workers
     ) -> None:
         self._rotation = rotation
-        start, scales = rotation.onto_axes(start), rotation.scales(scales)
+        start, scales = rotation.onto_axes(start), rotation.scales(objective.scales)
         # What all labels share changes no probability, and the search would be slow to shed it.
         start[rotation.places] -= start[rotation.places].mean(axis=1, keepdims=True)
-        super().__init__(rotation.of(function), start, c1, l2, scales, workers)
+        rotated = objective._replace(function=rotation.of(objective.function), scales=scales)
+        super().__init__(rotated, start, memory, workers)
 
     @property
     def weights(self) -> Vector:

@@ -6,36 +6,47 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from numbers import Integral, Real
 
 import numpy as np
 
+from .._core import MAX_MEMORIES
 from ..constraints import Constraints, LabelBias, are_constraints, is_label_bias
 from ..corpora import tokenizers
 from ..corpora.tokenizers import Tokenizer
 from ..features.template import Template
 from ..schemes import SCHEMES
 
-ALGORITHMS = ("lbfgs", "sgd")
 MAX_PENALTY = 1e15
+
+# The parameters that only some algorithms have.
+ALGORITHMS = {
+    "lbfgs": ("c1", "c2", "num_memories"),
+    "sgd": ("c1", "c2"),
+    "ap": ("averaging",),
+    "pa": ("pa_type", "c", "error_sensitive", "averaging"),
+    "arow": ("variance", "gamma"),
+}
+OWN_PARAMETERS = tuple(dict.fromkeys(chain.from_iterable(ALGORITHMS.values())))
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`CRF` documents each field. Those that a model file may lack have defaults."""
+    """`CRF` documents each field."""
 
-    algorithm: str
-    c1: float
-    c2: float
-    max_iterations: int | None
-    tol: float
-    min_freq: float
-    all_possible_states: bool
-    all_possible_transitions: bool
-    template: Template | None
-    constraints: Constraints
-    log_space: bool
-    random_state: int | None
+    algorithm: str = "lbfgs"
+    c1: float = 0.0
+    c2: float = 1.0
+    max_iterations: int | None = None
+    tol: float = 1e-5
+    min_freq: float = 0
+    all_possible_states: bool = False
+    all_possible_transitions: bool = True
+    template: Template | None = None
+    constraints: Constraints = "auto"
+    log_space: bool = False
+    random_state: int | None = 0
     edge_prefix: str | None = None
     label_bias: LabelBias = None
     patience: int | None = None
@@ -43,10 +54,21 @@ class Settings:
     max_memory: float | None = None
     n_jobs: int | None = None
     verbose: bool | None = None
+    num_memories: int = 6
+    pa_type: int = 1
+    c: float = 1.0
+    error_sensitive: bool = True
+    averaging: bool = True
+    variance: float = 1.0
+    gamma: float = 1.0
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             check(name, value)
+        for name in OWN_PARAMETERS:
+            is_set = getattr(self, name) != getattr(Settings, name)
+            if is_set and name not in ALGORITHMS[self.algorithm]:
+                raise ValueError(f"{name} is not a parameter of algorithm={self.algorithm!r}")
 
     def with_features_of(self, trained: Settings) -> Settings:
         """With a trained model's template, edge prefix and tokenizer, unless others are given."""
@@ -68,6 +90,10 @@ def _is_amount(value: object) -> bool:
     return isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= MAX_PENALTY
 
 
+def _is_positive(value: object) -> bool:
+    return isinstance(value, Real) and 1 / MAX_PENALTY <= float(value) <= MAX_PENALTY
+
+
 def _is_integer_from(lowest: float, value: object) -> bool:
     return value is None or (isinstance(value, Integral) and int(value) >= lowest)
 
@@ -77,12 +103,26 @@ def _is_switch(value: object) -> bool:
 
 
 _AMOUNT = _is_amount, "a number from 0 to 1e15"
+_POSITIVE = _is_positive, "a number from 1e-15 to 1e15"
 _COUNT = partial(_is_integer_from, 1), "None or an integer from 1"
 _SWITCH = _is_switch, "True or False"
 _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
-    "algorithm": (lambda value: value in ALGORITHMS, " or ".join(map(repr, ALGORITHMS))),
+    "algorithm": (
+        lambda value: isinstance(value, str) and value in ALGORITHMS,
+        f"one of {', '.join(map(repr, ALGORITHMS))}",
+    ),
     "c1": _AMOUNT,
     "c2": _AMOUNT,
+    "num_memories": (
+        lambda value: isinstance(value, Integral) and 1 <= int(value) <= MAX_MEMORIES,
+        f"an integer from 1 to {MAX_MEMORIES}",
+    ),
+    "pa_type": (lambda value: isinstance(value, Integral) and 0 <= int(value) <= 2, "0, 1 or 2"),
+    "c": _POSITIVE,
+    "error_sensitive": _SWITCH,
+    "averaging": _SWITCH,
+    "variance": _POSITIVE,
+    "gamma": _POSITIVE,
     "max_iterations": _COUNT,
     "tol": _AMOUNT,
     "min_freq": _AMOUNT,

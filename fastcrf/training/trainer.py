@@ -19,10 +19,11 @@ from .control import Callback, Control
 from .dataset import Dataset
 from .dev import DevScorer, DevSet
 from .fit import Fit, Summary
-from .lbfgs import Lbfgs
+from .lbfgs import Lbfgs, Objective
 from .memory import check_room
 from .problem import TRUSTED_EPOCHS, Problem
 from .rotation import RotatedLbfgs
+from .rules import MistakeDriven
 from .selection import Selection
 from .settings import Settings
 
@@ -91,7 +92,8 @@ class Trainer:
         checkpoint: Checkpoint | None = None,
     ) -> tuple[Vector, Summary]:
         control = Control(settings, self.dev_scorer(dev) if dev else None, callbacks, checkpoint)
-        run = self._run_lbfgs if settings.algorithm == "lbfgs" else self._run_sgd
+        runs = {"lbfgs": self._run_lbfgs, "sgd": self._run_sgd}
+        run = runs.get(settings.algorithm, self._run_on_mistakes)
         weights, loss, stop_reason = run(settings, start, control)
         record = control.history, control.dev_scores, control.best_iteration
         return weights, Summary(loss, self.problem.selection.n_weights, stop_reason, *record)
@@ -101,31 +103,44 @@ class Trainer:
     ) -> tuple[Vector, float, str]:
         problem, selection = self.problem, self.problem.selection
         start = _head_start(problem, settings) if start is None else start
-        c1, l2 = float(settings.c1), float(settings.c2) / selection.copies
-        arguments = problem.likelihood, start, c1, l2, selection.scales, self._workers
-        rotation = None if c1 else problem.rotation
+        objective = Objective(
+            problem.likelihood,
+            float(settings.c1),
+            float(settings.c2),
+            selection.copies,
+            selection.scales,
+        )
+        arguments = objective, start, settings.num_memories, self._workers
+        rotation = None if settings.c1 else problem.rotation
         lbfgs = RotatedLbfgs(rotation, *arguments) if rotation else Lbfgs(*arguments)
         stop_reason = control.run(lbfgs, settings.max_iterations, "iterations")
-        if control.best_iteration and control.best_weights is not None:
-            best = control.history[control.best_iteration - 1]
-            return control.best_weights, best.loss, stop_reason
-        return lbfgs.weights, float(lbfgs.value), stop_reason
+        return *control.outcome(lbfgs), stop_reason
 
     def _run_sgd(
         self, settings: Settings, start: Vector | None, control: Control
     ) -> tuple[Vector, float, str]:
-        online = self.problem.online(settings, settings.random_state)
+        online = self.problem.sgd(settings, settings.random_state)
         if start is not None:
             online.resume(self.problem.settled_state(start), TRUSTED_EPOCHS)
         stop_reason = control.run(online, settings.max_iterations or DEFAULT_EPOCHS, "epochs")
-        weights = online.weights if control.best_weights is None else control.best_weights
+        weights, _ = control.outcome(online)
         loss = self.problem.likelihood(weights, np.zeros_like(weights)) + online.penalty(weights)
         return weights, loss, stop_reason
+
+    def _run_on_mistakes(
+        self, settings: Settings, start: Vector | None, control: Control
+    ) -> tuple[Vector, float, str]:
+        problem = self.problem
+        online = MistakeDriven(problem.plans, problem.selection, settings, settings.random_state)
+        if start is not None:
+            online.start_from(start)
+        stop_reason = control.run(online, settings.max_iterations or DEFAULT_EPOCHS, "epochs")
+        return *control.outcome(online), stop_reason
 
 
 def _head_start(problem: Problem, settings: Settings) -> Vector:
     """One online epoch costs about 3 evaluations, and saves L-BFGS 15 to 35."""
-    online = problem.online(settings, seed=0)
+    online = problem.sgd(settings, seed=0)
     online.step()
     return online.weights
 

@@ -1,0 +1,112 @@
+"""python-crfsuite's tagger, which remembers its current sequence."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from ...crfsuite_file import Header, read_crfsuite
+from ...features.batch import Batch
+from ...files import replacing
+from ...labels import Label
+from ...model_file import MAGIC
+from ...prediction import Predictor
+from ._dumpparser import ParsedDump
+from ._items import as_label, as_labels
+
+
+class Tagger:
+    _predictor: Predictor | None = None
+    _current: Batch  # its sequence
+    _marginals: list[list[float]] | None = None  # of that, once asked for
+
+    def open(self, name: str | bytes | os.PathLike[str]) -> closing[Tagger]:
+        path = os.fsdecode(name)
+        return self._open(Path(path).read_bytes(), path)
+
+    def open_inmemory(self, value: bytes) -> closing[Tagger]:
+        return self._open(bytes(value), "the data")
+
+    def close(self) -> None:
+        self._predictor = None
+
+    @property
+    def predictor(self) -> Predictor:
+        """fastcrf's view of the model, which takes many sequences at once."""
+        if self._predictor is None:
+            raise ValueError("the tagger has no model; call open first")
+        return self._predictor
+
+    def labels(self) -> list[Label]:
+        return list(self.predictor.model.labels)
+
+    def set(self, xseq: Iterable[Any]) -> None:
+        self._current, self._marginals = self.predictor.model.reader.encode_one(xseq), None
+
+    def tag(self, xseq: Iterable[Any] | None = None) -> list[Label]:
+        """The best labels of this sequence, which becomes the current one, or else of that."""
+        predictor = self._predictor or self.predictor
+        if xseq is None:
+            return predictor.decode_batch(self._current)[0]
+        # Not read back from the tagger, so that threads can share it for this.
+        batch = predictor.model.reader.encode_one(xseq)
+        self._current, self._marginals = batch, None
+        return predictor.decode_batch(batch)[0]
+
+    def probability(self, yseq: Iterable[str | bytes]) -> float:
+        """Of these labels for the current sequence."""
+        predictor, labels = self.predictor, as_labels(yseq)
+        if len(labels) != (length := len(self._current.token_starts) - 1):
+            raise ValueError(
+                f"the sequence has {length} tokens, but there are {len(labels)} labels"
+            )
+        for label in labels:
+            self._id_of(label)
+        rows: Any = [labels]
+        return math.exp(predictor.batch_log_likelihoods(self._current, rows)[0]) if labels else 0.0
+
+    def marginal(self, y: str | bytes, pos: int) -> float:
+        """The probability of this label at this position of the current sequence."""
+        predictor = self._predictor or self.predictor
+        if self._marginals is None:
+            self._marginals = predictor.posterior(self._current).marginals().tolist()
+        if not 0 <= pos < len(self._marginals):
+            raise ValueError(f"no position {pos} in a sequence of {len(self._marginals)} tokens")
+        return self._marginals[pos][self._id_of(y)]
+
+    def info(self) -> ParsedDump:
+        if self._predictor is None:
+            raise RuntimeError("the tagger has no model; call open first")
+        return ParsedDump(self._header, self._predictor.model)
+
+    def dump(self, filename: str | os.PathLike[str] | None = None) -> None:
+        """Write the model as text, to a file or else to standard output."""
+        text = self.info().text()
+        if filename is None:
+            sys.stdout.write(text)
+        else:
+            with replacing(filename) as stream:
+                stream.write(text.encode(errors="surrogateescape"))
+
+    def _open(self, data: bytes, name: str) -> closing[Tagger]:
+        if data.startswith(MAGIC):
+            raise ValueError(
+                f"{name} is not in CRFsuite's format; if fastcrf.CRF saved it, "
+                "use fastcrf.load, or `fastcrf convert`"
+            )
+        model = read_crfsuite(data, name)
+        self._predictor, self._header = Predictor(model), Header.of(data)
+        self._ids = {label: index for index, label in enumerate(model.labels)}
+        self.set([])
+        return closing(self)
+
+    def _id_of(self, label: str | bytes) -> int:
+        index = self._ids.get(label if type(label) is str else as_label(label))
+        if index is None:
+            raise RuntimeError(f"the model has no label {label!r}")
+        return index

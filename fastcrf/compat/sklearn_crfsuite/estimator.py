@@ -1,0 +1,175 @@
+"""sklearn-crfsuite's estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from itertools import zip_longest
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from ...evaluation import evaluate_pairs
+from ...features.blocks import Sequences
+from ...labels import Label
+from ..pycrfsuite import BaseTrainer, Tagger, Trainer
+from ..pycrfsuite._dumpparser import ParsedDump
+from ..pycrfsuite._logparser import TrainLogParser
+from ._fileresource import FileResource
+
+Labels = Iterable[Iterable[Any]]
+
+_NOT_FOR_TRAINER = ("algorithm", "verbose", "model_filename", "keep_tempfiles", "trainer_cls")
+_RENAMED = {
+    "min_freq": "feature.minfreq",
+    "all_possible_states": "feature.possible_states",
+    "all_possible_transitions": "feature.possible_transitions",
+    "pa_type": "type",
+}
+_MISSING = object()
+
+
+@dataclass(eq=False, repr=False)
+class CRF(BaseEstimator):  # type: ignore[misc]
+    """None stands for CRFsuite's default. `Trainer.help` describes each parameter."""
+
+    algorithm: str | None = None
+    min_freq: float | None = None
+    all_possible_states: bool | None = None
+    all_possible_transitions: bool | None = None
+    c1: float | None = None
+    c2: float | None = None
+    max_iterations: int | None = None
+    num_memories: int | None = None
+    epsilon: float | None = None
+    period: int | None = None
+    delta: float | None = None
+    linesearch: str | None = None
+    max_linesearch: int | None = None
+    calibration_eta: float | None = None
+    calibration_rate: float | None = None
+    calibration_samples: int | None = None
+    calibration_candidates: int | None = None
+    calibration_max_trials: int | None = None
+    pa_type: int | None = None
+    c: float | None = None
+    error_sensitive: bool | None = None
+    averaging: bool | None = None
+    variance: float | None = None
+    gamma: float | None = None
+    verbose: bool = False
+    model_filename: str | None = None
+    keep_tempfiles: bool = False
+    trainer_cls: type[BaseTrainer] | None = None
+
+    def __post_init__(self) -> None:
+        self._use(None, None)
+
+    def fit(
+        self, X: Sequences, y: Labels, X_dev: Sequences | None = None, y_dev: Labels | None = None
+    ) -> CRF:
+        """The dev set is scored in `training_log_`, and changes no weight."""
+        if (X_dev is None) != (y_dev is None):
+            raise ValueError("pass both X_dev and y_dev, or neither")
+        trainer = (self.trainer_cls or Trainer)(
+            algorithm=self.algorithm, params=self._trainer_parameters(), verbose=self.verbose
+        )
+        _append_all(trainer, X, y, group=0)
+        if X_dev is not None and y_dev is not None:
+            _append_all(trainer, X_dev, y_dev, group=1)
+        trainer.train(self.model_filename or "", holdout=-1 if X_dev is None else 1)
+        self._use(trainer.model_bytes, trainer.logparser)
+        self._opened()  # now, for another estimator may write the same file later
+        return self
+
+    def predict(self, X: Sequences) -> list[list[Label]]:
+        return list(self._opened().predictor.decode(X, None))
+
+    def predict_single(self, xseq: Iterable[Any]) -> list[Label]:
+        return self._opened().tag(xseq)
+
+    def predict_marginals(self, X: Sequences) -> list[list[dict[Label, float]]]:
+        return list(self._opened().predictor.marginal_dicts(X, None))
+
+    def predict_marginals_single(self, xseq: Iterable[Any]) -> list[dict[Label, float]]:
+        return self.predict_marginals([xseq])[0]
+
+    def score(self, X: Sequences, y: Labels) -> float:
+        """Token accuracy."""
+        return evaluate_pairs(self._opened().predictor.decode_with_gold(X, y)).accuracy
+
+    @property
+    def tagger_(self) -> Tagger | None:
+        if self._tagger is None and (data := self.modelfile.read()) is not None:
+            tagger = Tagger()
+            tagger.open_inmemory(data)
+            self._tagger: Tagger | None = tagger
+        return self._tagger
+
+    @property
+    def classes_(self) -> list[Label] | None:
+        return self.tagger_.labels() if self.tagger_ else None
+
+    @property
+    def size_(self) -> int | None:
+        """Of the model's file, in bytes."""
+        return int(self._info.header["size"]) if self._info else None
+
+    @property
+    def num_attributes_(self) -> int | None:
+        return len(self._info.attributes) if self._info else None
+
+    @property
+    def attributes_(self) -> list[str] | None:
+        return list(self._info.attributes) if self._info else None
+
+    @property
+    def state_features_(self) -> dict[tuple[str, str], float] | None:
+        return self._info.state_features if self._info else None
+
+    @property
+    def transition_features_(self) -> dict[tuple[str, str], float] | None:
+        return self._info.transitions if self._info else None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.tagger_ is not None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_tagger": None, "_info_cached": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)  # scikit-learn's own would warn of its version
+
+    @property
+    def _info(self) -> ParsedDump | None:
+        if self._info_cached is None and self.tagger_:
+            self._info_cached: ParsedDump | None = self.tagger_.info()
+        return self._info_cached
+
+    def _use(self, model: bytes | None, log: TrainLogParser | None) -> None:
+        data = None if self.model_filename else model
+        self.modelfile = FileResource(self.model_filename, data, self.keep_tempfiles)
+        self.training_log_, self._tagger, self._info_cached = log, None, None
+
+    def _opened(self) -> Tagger:
+        if (tagger := self._tagger or self.tagger_) is None:
+            raise NotFittedError("this CRF has no model yet; call fit")
+        return tagger
+
+    def _trainer_parameters(self) -> dict[str, Any]:
+        return {
+            _RENAMED.get(field.name, field.name.replace("calibration_", "calibration.")): value
+            for field in fields(CRF)
+            if field.name not in _NOT_FOR_TRAINER
+            and (value := getattr(self, field.name)) is not None
+        }
+
+
+def _append_all(trainer: BaseTrainer, X: Sequences, y: Labels, group: int) -> None:
+    pairs: Iterable[tuple[Any, Any]] = zip_longest(X, y, fillvalue=_MISSING)
+    for count, (xseq, yseq) in enumerate(pairs):
+        if xseq is _MISSING or yseq is _MISSING:
+            short, long = ("X", "y") if xseq is _MISSING else ("y", "X")
+            raise ValueError(f"{short} has {count} sequences, but {long} has more")
+        trainer.append(xseq, yseq, group)
