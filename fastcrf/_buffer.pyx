@@ -8,15 +8,17 @@ import numpy as np
 
 cdef enum:
     SLACK = 16  # spare bytes past the end, so that strings can move 16 bytes at a time
+    FIRST_BYTES = 768  # enough for a short sequence, and still among malloc's quick sizes
 
 
 @cython.final
+@cython.freelist(16)
 cdef class Buffer:
     def __dealloc__(self):
         free(self.data)
 
     cdef int grow(self, int64_t n_bytes) except -1 nogil:
-        cdef int64_t capacity = max(2 * self.capacity, self.size + n_bytes + 256)
+        cdef int64_t capacity = max(2 * self.capacity, self.size + n_bytes + FIRST_BYTES)
         cdef char* data = <char*>realloc(self.data, capacity + SLACK)
         if data == NULL:
             raise MemoryError()

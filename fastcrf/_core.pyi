@@ -3,6 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._attribute_block import AttributeBlock
 from .features.batch import Batch
 from .labels import Label, Labelling
 from .parallel import Span
@@ -85,6 +86,12 @@ class Posterior:
         joined: NDArray[np.uint8],
     ) -> _Doubles: ...
     def best_paths(self, limit: int) -> tuple[NDArray[np.int32], NDArray[np.int64], _Doubles]: ...
+
+class Decoder:
+    def __init__(
+        self, layout: Layout, table: _Floats, chain: _Floats | None, names: tuple[Label, ...]
+    ) -> None: ...
+    def decode(self, block: AttributeBlock) -> list[Label] | None: ...
 
 def spell(
     ids: NDArray[np.int32], starts: NDArray[np.int64], names: tuple[Label, ...]

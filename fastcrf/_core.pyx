@@ -19,6 +19,7 @@ import numpy as np
 
 from .parallel import raise_if_stopping
 
+from ._attribute_block cimport AttributeBlock
 from ._buffer cimport Buffer, push
 from ._kernels cimport posterior, types
 from ._kernels.bundles cimport clamp, origin_of
@@ -70,12 +71,16 @@ cdef bint _are_offsets(const int64_t[::1] offsets, int64_t total) noexcept:
     return rising
 
 
-cdef bint _are_within(const int32_t[::1] ids, int32_t lowest, int64_t count) noexcept:
+cdef bint _are_within(const int32_t* ids, int64_t n, int32_t lowest, int64_t count) noexcept:
     cdef int32_t low = lowest, high = -1
-    cdef Py_ssize_t i
-    for i in range(ids.shape[0]):
+    cdef int64_t i
+    for i in range(n):
         low, high = min(low, ids[i]), max(high, ids[i])
     return low == lowest and high < count
+
+
+cdef bint _are_ids(const int32_t[::1] ids, int32_t lowest, int64_t count) noexcept:
+    return _are_within(&ids[0], ids.shape[0], lowest, count)
 
 
 cdef bint _are_binary(const float[::1] values) noexcept:
@@ -197,6 +202,7 @@ cdef int _count_pairs_in(Lattice* lattice, _Arena arena) except -1:
 include "_core_layout.pxi"
 include "_core_plan.pxi"
 include "_core_posterior.pxi"
+include "_core_decoder.pxi"
 include "_core_training.pxi"
 include "_core_lattice.pxi"
 include "_core_search.pxi"

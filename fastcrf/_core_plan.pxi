@@ -2,6 +2,17 @@ cdef enum:
     PLAN_ARRAYS = 16
 
 
+cdef int _take_offsets(
+    types.Plan* plan, _Arena arena, int64_t n_sequences, int64_t n_tokens
+) except -1:
+    cdef int64_t n = n_sequences + 1
+    plan.origins = <int64_t*>arena.take(3 * n + n_tokens + 1, sizeof(int64_t))
+    plan.starts = plan.origins + n
+    plan.pair_starts = plan.starts + n
+    plan.row_starts = plan.pair_starts + n
+    return 0
+
+
 @cython.final
 cdef class Plan:
     """A batch made ready for any table of one layout.
@@ -41,7 +52,7 @@ cdef class Plan:
         _require(_are_offsets(starts, n_tokens), "sequence starts are out of order")
         _require(_are_offsets(token_starts, attributes.shape[0]), "token starts are out of order")
         _require(values is None or values.shape[0] == attributes.shape[0], "values are missing")
-        _require(_are_within(attributes, -1, layout.n_attributes), "an attribute is out of range")
+        _require(_are_ids(attributes, -1, layout.n_attributes), "an attribute is out of range")
         self.n_batch_sequences = starts.shape[0] - 1
         self._sort(starts)
         cdef types.Batch view = types.Batch(
@@ -82,15 +93,11 @@ cdef class Plan:
         return 0
 
     cdef int _build(self, types.Batch batch, bint has_values) except -1:
-        cdef Layout layout = self.layout
-        cdef Atlas atlas = Atlas(layout.places, layout.slot_labels, layout.max_pairs, layout.stride)
-        cdef int64_t n = self.n_sequences + 1, n_tokens = batch.starts[self.n_batch_sequences]
+        cdef Atlas atlas = self.layout.atlas()
+        cdef int64_t n_tokens = batch.starts[self.n_batch_sequences]
         cdef int64_t max_rows = batch.n_entries + types.LOOK_AHEAD
         cdef Buffer pairs = self.arena.new_buffer(), pair_values = self.arena.new_buffer()
-        self.plan.origins = <int64_t*>self.arena.take(3 * n + n_tokens + 1, sizeof(int64_t))
-        self.plan.starts = self.plan.origins + n
-        self.plan.pair_starts = self.plan.starts + n
-        self.plan.row_starts = self.plan.pair_starts + n
+        _take_offsets(&self.plan, self.arena, self.n_sequences, n_tokens)
         self.plan.rows = <uint32_t*>self.arena.take(max_rows, sizeof(uint32_t))
         if has_values:
             self.plan.row_values = <float*>self.arena.take(max_rows, sizeof(float))
@@ -105,7 +112,7 @@ cdef class Plan:
         _require(vectors.shape[0] == n_tokens and vectors.shape[1] == n > 0, "vectors are missing")
         self.columns = Plan(self.layout, batch.column_batch())
         _require(self.columns.n_sequences == 1 and self.columns.n_tokens() == n, "no such columns")
-        _require(_are_within(columns, -1, self.layout.n_attributes), "a column is out of range")
+        _require(_are_ids(columns, -1, self.layout.n_attributes), "a column is out of range")
         view.n_columns, view.columns, view.vectors = n, &columns[0], &vectors[0, 0]
         self.plan.n_columns, self.plan.columns = n, &self.columns.plan
         self.plan.vectors = <float*>self.arena.take(n_tokens * n, sizeof(float))
@@ -131,7 +138,7 @@ cdef class Plan:
         _require(ids.shape[0] == n_tokens, "one label a token is due")
         _require(_are_offsets(set_starts, n_members), "the label sets are out of order")
         _require(
-            _are_within(ids, <int32_t>-n_sets, n_labels) and _are_within(members, 0, n_labels),
+            _are_ids(ids, <int32_t>-n_sets, n_labels) and _are_ids(members, 0, n_labels),
             "a label is out of range",
         )
         self.labelling.ids = <int32_t*>self.arena.copy(&ids[0], n_tokens, sizeof(int32_t))
@@ -226,13 +233,22 @@ cdef class Plan:
 
 
 cdef _Arena _open_run(
-    Run* run, Layout layout, const float[::1] table, int64_t n_tokens, int64_t n_columns,
-    bint log_space,
+    Run* run, Layout layout, const float[::1] table, const float[::1] chain, int64_t n_tokens,
+    int64_t n_columns, bint log_space,
 ):
-    """Give a run room for bundles of `n_tokens`. It is valid while the returned arena lives."""
+    """Give a run room for bundles of `n_tokens`. It is valid while the returned arena lives.
+
+    `chain`, unless it is None, replaces the table's own.
+    """
     memset(run, 0, sizeof(Run))
     cdef _Arena arena = _open_lattice(&run.lattice, layout.n_labels, n_tokens, log_space)
     run.table = run.chain = layout.checked(table)
+    if chain is not None:
+        _require(
+            chain.shape[0] >= (layout.n_labels + CHAIN_ROWS) * layout.stride,
+            "a chain of another layout",
+        )
+        run.chain = &chain[0]
     if n_columns:
         run.column_weights = <float*>arena.take(n_columns * layout.stride, sizeof(float))
     return arena

@@ -16,19 +16,12 @@ cdef class Posterior:
     def __cinit__(
         self, Plan plan not None, table, chain, bint log_space, bint clamped=False, int64_t first=0
     ):
-        cdef Layout layout = plan.layout
-        cdef const float[::1] rows = chain
         _require(not clamped or plan.labelling.ids != NULL, "the plan has no labels")
         self.arena = _open_run(
-            &self.run, layout, table, plan.bundle_tokens(0), plan.plan.n_columns, log_space
+            &self.run, plan.layout, table, chain, plan.bundle_tokens(0), plan.plan.n_columns,
+            log_space,
         )
         self.run.task = plan.task(0, plan.n_sequences)
-        if rows is not None:
-            _require(
-                rows.shape[0] >= (layout.n_labels + CHAIN_ROWS) * layout.stride,
-                "a chain of another layout",
-            )
-            self.run.chain = &rows[0]
         self.plan, self.tables, self.clamped, self.first = plan, (table, chain), clamped, first
 
     cdef inline int64_t _index(self, int s) noexcept nogil:
@@ -211,7 +204,7 @@ def spell(
 ):
     """A list of label names for each sequence of ids."""
     _require(_are_offsets(starts, ids.shape[0]), "sequence starts are out of order")
-    _require(_are_within(ids, 0, len(names)), "a label is out of range")
+    _require(_are_ids(ids, 0, len(names)), "a label is out of range")
     cdef Py_ssize_t s, t
     return [
         [names[ids[t]] for t in range(starts[s], starts[s + 1])] for s in range(starts.shape[0] - 1)

@@ -3,7 +3,7 @@ cdef _Arena _open_training(
     bint log_space,
 ):
     """`_open_run`, with room for derivatives."""
-    cdef _Arena arena = _open_run(run, layout, table, n_tokens, n_columns, log_space)
+    cdef _Arena arena = _open_run(run, layout, table, None, n_tokens, n_columns, log_space)
     cdef int64_t stride = layout.stride
     _count_pairs_in(&run.lattice, arena)
     run.gradient = layout.checked(gradient)

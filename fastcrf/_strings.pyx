@@ -21,6 +21,8 @@ memset(KEEP, 0xff, 16)
 
 
 @cython.final
+@cython.no_gc
+@cython.freelist(2)
 cdef class Strings:
     """An append-only list of byte strings."""
 

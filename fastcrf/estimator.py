@@ -241,7 +241,7 @@ class CRF:
         if allowed is not None:
             return self.predict([tokens], allowed=[allowed])[0]
         predictor = self.predictor_
-        return predictor.decode_batch(predictor.model.reader.encode_one(tokens))[0]
+        return predictor.decode_one(predictor.model.reader.encode_one(tokens))
 
     def predict_proba(
         self, X: Sequences, *, allowed: LabelSequences | None = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
 from typing import NamedTuple, TypeVar
@@ -11,9 +12,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ._core import Plan, Posterior, name_columns, spell
+from ._attribute_block import AttributeBlock
+from ._core import Decoder, Plan, Posterior, name_columns, spell
 from .constraints import Constraints, LabelBias, label_scores, pair_scores
-from .features.batch import Batch
+from .features.batch import Batch, Encoded, as_batch
 from .features.blocks import Block, LabelSequences, Sequences
 from .labels import Label, LabelIds, Labelling, PartialLabel
 from .model import Model
@@ -167,14 +169,23 @@ class Predictor:
         values[row_of(batch.starts, np.flatnonzero(impossible))] = -np.inf
         return list(np.minimum(values, 0) + 0)  # without -0.0
 
-    def decode_batch(self, batch: Batch) -> list[list[Label]]:
-        return spell(self.posterior(batch).decode(), batch.starts, self.model.labels)
+    def decode_one(self, sequence: Encoded) -> list[Label]:
+        if type(sequence) is AttributeBlock and not self._log_space:
+            labels = self._decoder.decode(sequence)
+            if labels is not None:
+                return labels
+        batch = as_batch(sequence)
+        return self._best_labels(self.posterior(batch), batch)[0]
 
     def posterior(
         self, batch: Batch, allowed: Labelling | None = None, first: int = 0
     ) -> Posterior:
         plan, clamped = Plan(self.model.layout, batch, allowed), allowed is not None
         return Posterior(plan, self.model.table, self._chain, self._log_space, clamped, first)
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self.model.layout, self.model.table, self._chain, self.model.labels)
 
     def _best_labels(self, posterior: Posterior, batch: Batch) -> list[list[Label]]:
         return spell(posterior.decode(), batch.starts, self.model.labels)

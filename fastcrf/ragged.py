@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,12 +15,6 @@ def offsets(sizes: ArrayLike) -> NDArray[np.int64]:
     starts = np.zeros(np.size(sizes) + 1, np.int64)
     np.cumsum(sizes, dtype=np.int64, out=starts[1:])
     return starts
-
-
-def join_offsets(parts: Sequence[Integers]) -> NDArray[np.int64]:
-    """The offsets of all the parts' rows, once they lie end to end."""
-    seams = offsets(list(map(len, parts)))[1:-1] - 1
-    return offsets(np.delete(np.diff(np.concatenate(parts)), seams))
 
 
 def runs(firsts: Integers, sizes: Integers) -> NDArray[np.int64]:

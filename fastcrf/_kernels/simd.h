@@ -62,9 +62,11 @@ static inline vec swap_lanes(vec v, int distance) {
     for (int i = 0; i < LANES; i++) swapped[i] = v[i ^ distance];
     return swapped;
 #else
-    ivec source;
-    for (int i = 0; i < LANES; i++) source[i] = i ^ distance;
-    return __builtin_shuffle(v, source);
+    /* Indices that a loop fills are built at run time, even though they are constant. */
+    static const union { int32_t each[16]; ivec all; } lanes = {
+        {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
+    };
+    return __builtin_shuffle(v, lanes.all ^ distance);
 #endif
 }
 #define first_lane(v) ((v)[0])

@@ -12,19 +12,44 @@ from libc.stdint cimport int32_t, int64_t
 from .lattice cimport length_of, longest, must_stop, row_of, scores_into, step_operands, width_of
 from .log_space cimport lattice_viterbi
 from .product cimport MAX_PLUS, Operands, multiply
-from .simd cimport add_to, fill, first_lane, row_max, vec
+from .simd cimport LANES, add_to, fill, first_lane, row_max, vec
 from .types cimport NO_PATH, OK, STOPPED, Lattice
 
 
-cdef inline bint _add_nodes(const Lattice* lattice, int64_t token) noexcept nogil:
+cdef inline bint _add_nodes(vec* best, const vec* nodes, int width) noexcept nogil:
     """Finish best_t in place. False if no label can be reached."""
-    cdef int width = width_of(lattice), v
-    cdef vec* best = row_of(lattice, lattice.forward, token)
-    add_to(best, row_of(lattice, lattice.nodes, token), width)
+    cdef int v
+    add_to(best, nodes, width)
     cdef vec top = row_max(best, width)
     for v in range(width):
         best[v] = best[v] - top
     return first_lane(top) > -INFINITY
+
+
+cdef inline int _fill_best(Lattice* lattice, int width) noexcept nogil:
+    cdef int stride = width * LANES, n_sequences = lattice.n_sequences, s
+    cdef float* best = lattice.forward
+    cdef Operands step
+    cdef int64_t t, cell
+    for s in range(n_sequences):
+        fill(row_of(lattice, best, lattice.starts[s]), 0, width)
+    for t in range(longest(lattice)):
+        if must_stop(lattice, n_sequences):
+            return STOPPED
+        if t > 0:
+            step = step_operands(
+                lattice, t, best + (t - 1) * stride, scores_into(lattice, t), best + t * stride,
+                stride,
+            )
+            multiply(&step, MAX_PLUS)
+        for s in range(n_sequences):
+            cell = (lattice.starts[s] + t) * stride
+            if t < length_of(lattice, s) and not _add_nodes(
+                <vec*>(best + cell), <vec*>(lattice.nodes + cell), width
+            ):
+                lattice.dead_end = s
+                return NO_PATH
+    return OK
 
 
 cdef inline int32_t _winner(
@@ -40,25 +65,26 @@ cdef inline int32_t _winner(
     return winner
 
 
-cdef inline void _trace_back(const Lattice* lattice, int s, int32_t* path) noexcept nogil:
-    cdef int stride = lattice.stride
-    cdef const float* best = lattice.forward + lattice.starts[s] * stride
-    cdef int64_t t = length_of(lattice, s) - 1
+cdef inline void _trace_back(const Lattice* lattice, int32_t** paths) noexcept nogil:
+    """The sequences take turns, as each step waits for the one before it."""
+    cdef int stride = lattice.stride, s
+    cdef const float* best
     cdef float no_edge = 0
-    path[t] = _winner(best + t * stride, &no_edge, 0, lattice.n_labels)
-    while t > 0:
-        path[t - 1] = _winner(
-            best + (t - 1) * stride, scores_into(lattice, t) + path[t], stride, lattice.n_labels
-        )
-        t -= 1
+    cdef int64_t t
+    for t in range(longest(lattice) - 1, -1, -1):
+        for s in range(lattice.n_sequences):
+            best = lattice.forward + (lattice.starts[s] + t) * stride
+            if t + 1 < length_of(lattice, s):
+                paths[s][t] = _winner(
+                    best, scores_into(lattice, t + 1) + paths[s][t + 1], stride, lattice.n_labels
+                )
+            elif t < length_of(lattice, s):
+                paths[s][t] = _winner(best, &no_edge, 0, lattice.n_labels)
 
 
 cdef inline int viterbi(Lattice* lattice, int32_t** paths) noexcept nogil:
     """Write each sequence's best labels to its path. Ties go to the lowest label."""
-    cdef int stride = lattice.stride, s, status
-    cdef float* best = lattice.forward
-    cdef Operands step
-    cdef int64_t t
+    cdef int width = width_of(lattice), s, status
     if lattice.log_space:
         for s in range(lattice.n_sequences):
             lattice.dead_end = s
@@ -66,21 +92,15 @@ cdef inline int viterbi(Lattice* lattice, int32_t** paths) noexcept nogil:
             if status != OK:
                 return status
         return OK
-    for s in range(lattice.n_sequences):
-        fill(row_of(lattice, best, lattice.starts[s]), 0, width_of(lattice))
-    for t in range(longest(lattice)):
-        if must_stop(lattice, lattice.n_sequences):
-            return STOPPED
-        if t > 0:
-            step = step_operands(
-                lattice, t, best + (t - 1) * stride, scores_into(lattice, t), best + t * stride,
-                stride,
-            )
-            multiply(&step, MAX_PLUS)
-        for s in range(lattice.n_sequences):
-            if t < length_of(lattice, s) and not _add_nodes(lattice, lattice.starts[s] + t):
-                lattice.dead_end = s
-                return NO_PATH
-    for s in range(lattice.n_sequences):
-        _trace_back(lattice, s, paths[s])
-    return OK
+    # A constant width unrolls the short loops along a row.
+    if width == 1:
+        status = _fill_best(lattice, 1)
+    elif width == 2:
+        status = _fill_best(lattice, 2)
+    elif width == 3:
+        status = _fill_best(lattice, 3)
+    else:
+        status = _fill_best(lattice, width)
+    if status == OK:
+        _trace_back(lattice, paths)
+    return status

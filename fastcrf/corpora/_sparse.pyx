@@ -9,7 +9,7 @@ from libc.string cimport memchr, memcpy
 import warnings
 
 from .._strings cimport Strings, StringTable
-from ._attribute_block cimport AttributeBlock, is_usable
+from .._attribute_block cimport AttributeBlock, is_usable
 
 cdef extern from "Python.h":
     bint PY_LITTLE_ENDIAN

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .._attribute_block import AttributeBlock
 from ..labels import PartialLabel
-from ._attribute_block import AttributeBlock
 from ._sparse import parse_blocks, tokens_of
 from .corpus import Corpus, Sentence
 from .markers import Markers

@@ -2,9 +2,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._strings import StringTable
-from ..corpora._attribute_block import _BatchFields
-from .vectors import Vectors
+from .batch import Encoded
 
 def encode_attributes(
-    sequences: list[Sequence[Any]], first: int, table: StringTable, grow: bool, vectors: Vectors
-) -> _BatchFields: ...
+    sequences: Sequence[Sequence[Any]],
+    first: int,
+    table: StringTable,
+    grow: bool,
+    vector_sizes: dict[str, int],
+) -> Encoded: ...

@@ -16,11 +16,12 @@ from collections.abc import Iterable, Mapping, Set
 
 import numpy as np
 
+from .batch import as_batch
 from .errors import located
-from .vectors import SparseRows, is_numeric
+from .vectors import SparseRows, Vectors, is_numeric
 
+from .._attribute_block cimport AttributeBlock, is_usable
 from .._strings cimport Strings, StringTable
-from ..corpora._attribute_block cimport AttributeBlock, is_usable
 
 cdef enum:
     MAX_DEPTH = 32  # of dicts within dicts
@@ -30,11 +31,19 @@ cdef tuple NUMPY_REALS = (np.floating, np.integer, np.bool_)
 
 
 @cython.final
+@cython.no_gc
+@cython.freelist(2)
 cdef class _Writer:
     cdef AttributeBlock block
     cdef Strings names
-    cdef bint keep_zeros
-    cdef object vectors
+    cdef bint grow
+    cdef dict vector_sizes
+    cdef object found_vectors  # None until there are some
+
+    cdef vectors(self):
+        if self.found_vectors is None:
+            self.found_vectors = Vectors(self.vector_sizes, self.grow)
+        return self.found_vectors
 
     cdef inline int write(self, name) except -1:
         if type(name) is str:
@@ -66,7 +75,8 @@ cdef class _Writer:
     cdef inline int add_number(self, tuple parents, key, double value) except -1:
         if not is_usable(value):
             raise ValueError(f"{value} is not a finite number within ±1e15")
-        if value != 0 or self.keep_zeros:
+        # A pair that is only seen with the value 0 still gets a weight, as in CRFsuite.
+        if value != 0 or self.grow:
             self.write_key(parents, key)
             self.block.end_attribute(<float>value)
         return 0
@@ -83,7 +93,7 @@ cdef class _Writer:
         if isinstance(value, Mapping):
             return self.add_nested(parents, key, dict(value))
         if is_numeric(value, 1):
-            self.vectors.add(parents + (key,), self.block.n_tokens, value[None])
+            self.vectors().add(parents + (key,), self.block.n_tokens, value[None])
             return 0
         if not hasattr(value, "__float__") or np.ndim(value) or np.iscomplexobj(value):
             raise TypeError(
@@ -126,7 +136,7 @@ cdef class _Writer:
         elif type(token) is not list and isinstance(token, Mapping):
             self.add_dict((), dict(token))
         elif type(token) is not list and is_numeric(token, 1):
-            self.vectors.add((), self.block.n_tokens, token[None])
+            self.vectors().add((), self.block.n_tokens, token[None])
         else:
             for name in token if type(token) is list else _names_in(token):
                 self.write(name)
@@ -134,7 +144,7 @@ cdef class _Writer:
         return self.block.end_token()
 
     cdef int add_dense_rows(self, matrix) except -1:
-        self.vectors.add((), self.block.n_tokens, matrix)
+        self.vectors().add((), self.block.n_tokens, matrix)
         for _ in range(len(matrix)):
             self.block.end_token()
         return 0
@@ -176,26 +186,26 @@ cdef _names_in(token):
 
 
 def encode_attributes(
-    list sequences not None, Py_ssize_t first, StringTable table not None, bint grow, vectors
+    list sequences not None, Py_ssize_t first, StringTable table not None, bint grow,
+    dict vector_sizes not None,
 ):
-    """The sparse fields of a `Batch`. `first` is the index of the first sequence, for errors."""
+    """A numbered block or, if there are vectors, a `Batch`. Errors count sequences from `first`."""
     cdef _Writer writer = _Writer.__new__(_Writer)
     cdef AttributeBlock block = AttributeBlock.__new__(AttributeBlock)
     cdef Py_ssize_t index = 0, position = 0
     cdef const int64_t[::1] row_starts, columns
     cdef const double[::1] values
-    writer.vectors = vectors
+    writer.vector_sizes = vector_sizes
     writer.block = block
     writer.names = block.names
-    # A pair that is only seen with the value 0 still gets a weight, as in CRFsuite.
-    writer.keep_zeros = grow
+    writer.grow = grow
     try:
         for index in range(len(sequences)):
             sequence, position = sequences[index], 0
             if type(sequence) is not list and is_numeric(sequence, 2):
                 writer.add_dense_rows(sequence)
             elif type(sequence) is SparseRows:
-                vectors.check_size((), sequence.n_columns)
+                writer.vectors().check_size((), sequence.n_columns)
                 row_starts, columns, values = sequence.arrays
                 for position in range(row_starts.shape[0] - 1):
                     writer.add_sparse_row(
@@ -211,4 +221,7 @@ def encode_attributes(
             block.end_sequence()
     except (TypeError, ValueError) as error:
         raise located(f"sequence {first + index}, token {position}", error) from None
-    return block.to_arrays(table, grow)
+    block.number(table, grow)
+    if writer.found_vectors is None:
+        return block
+    return writer.found_vectors.joined_to(as_batch(block), table, first)

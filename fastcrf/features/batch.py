@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ragged import Integers, join_offsets, offsets, runs
+from .._attribute_block import AttributeBlock
+from ..ragged import Integers, offsets, runs
 
 
 class Batch(NamedTuple):
@@ -27,22 +27,6 @@ class Batch(NamedTuple):
         n_tokens, width = ids.shape
         return Batch(starts, np.arange(n_tokens + 1, dtype=np.int64) * width, ids.ravel(), None)
 
-    @staticmethod
-    def join(batches: Sequence[Batch]) -> Batch:
-        """One batch of all their sequences. None may have vectors."""
-        values = None
-        if any(batch.values is not None for batch in batches):
-            values = np.concatenate(
-                [np.ones(len(b.attributes)) if b.values is None else b.values for b in batches],
-                dtype=np.float32,
-            )
-        return Batch(
-            join_offsets([batch.starts for batch in batches]),
-            join_offsets([batch.token_starts for batch in batches]),
-            np.concatenate([batch.attributes for batch in batches]),
-            values,
-        )
-
     def take(self, sequences: Integers) -> tuple[Batch, Integers]:
         """These sequences, and where their tokens are in this batch."""
         lengths = np.diff(self.starts)[sequences]
@@ -58,3 +42,10 @@ class Batch(NamedTuple):
         """One sequence, with a token for each of the columns."""
         assert self.columns is not None
         return Batch.from_table(np.array([0, len(self.columns)], np.int64), self.columns[:, None])
+
+
+Encoded: TypeAlias = Batch | AttributeBlock  # a numbered block spares one sequence its arrays
+
+
+def as_batch(encoded: Encoded) -> Batch:
+    return encoded if isinstance(encoded, Batch) else Batch(*encoded.to_arrays())

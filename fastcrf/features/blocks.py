@@ -8,7 +8,7 @@ from itertools import chain, islice
 from os import PathLike
 from typing import Any, cast
 
-from ..corpora._attribute_block import AttributeBlock
+from .._attribute_block import AttributeBlock
 from ..corpora.columns import TableSentence
 from ..corpora.corpus import Corpus, Sentence, gold_labels
 from ..corpora.several import readers_of

@@ -14,10 +14,10 @@ from ..corpora.conll import ColumnReader, separator_of_words
 from ..corpora.corpus import Sentence
 from ..labels import Label
 from ._attributes import encode_attributes
-from .batch import Batch
+from .batch import Batch, Encoded, as_batch
 from .blocks import Block, as_sequence
 from .template import Template
-from .vectors import Vectors, is_matrix
+from .vectors import is_matrix
 
 
 @dataclass(frozen=True)
@@ -28,28 +28,21 @@ class AttributeEncoder:
 
     def encode(self, block: Block, names: StringTable, *, grow: bool) -> Batch:
         if not isinstance(block.sequences, list):
-            return Batch(*block.sequences.to_arrays(names, grow))
+            return as_batch(block.sequences.numbered(names, grow))
         for index, sequence in enumerate(block.sequences, block.first):
-            if type(sequence) is not list and getattr(sequence, "kind", "") == "columns":
-                raise TypeError(
-                    f"sequence {index} is a Sentence of columns, but this is an attribute model, "
-                    "which reads dicts, lists of names or a feature file"
-                )
-        return self._encode(block.sequences, block.first, names, grow)
+            if type(sequence) is not list:
+                _refuse_columns(sequence, index)
+        sizes = self.vector_sizes
+        return as_batch(encode_attributes(block.sequences, block.first, names, grow, sizes))
 
     def encode_one(
-        self, tokens: Iterable[Any], names: StringTable, index: int = 0, *, grow: bool
-    ) -> Batch:
+        self, names: StringTable, tokens: Iterable[Any], index: int = 0, grow: bool = False
+    ) -> Encoded:
         """`encode` for one sequence, with less overhead."""
-        if type(tokens) is list:
-            return self._encode([tokens], index, names, grow)
-        sequence = as_sequence(tokens, index)
-        return self.encode(Block(index, [sequence], [len(sequence)]), names, grow=grow)
-
-    def _encode(self, sequences: list[Any], first: int, names: StringTable, grow: bool) -> Batch:
-        vectors = Vectors(self.vector_sizes, grow)
-        batch = Batch(*encode_attributes(sequences, first, names, grow, vectors))
-        return vectors.joined_to(batch, names, first)
+        if type(tokens) is not list:
+            _refuse_columns(tokens, index)
+            tokens = as_sequence(tokens, index)
+        return encode_attributes([tokens], index, names, grow, self.vector_sizes)
 
 
 @dataclass(frozen=True)
@@ -167,6 +160,14 @@ def not_columns(index: int, found: str = "a Sentence of attributes") -> TypeErro
         f"sequence {index} is {found}, but this is a template model, "
         "which reads words, rows of columns or a column file"
     )
+
+
+def _refuse_columns(sequence: object, index: int) -> None:
+    if getattr(sequence, "kind", "") == "columns":
+        raise TypeError(
+            f"sequence {index} is a Sentence of columns, but this is an attribute model, "
+            "which reads dicts, lists of names or a feature file"
+        )
 
 
 def _lacks_a_column(sentence: TableSentence) -> ValueError:

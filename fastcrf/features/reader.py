@@ -9,7 +9,7 @@ from .._strings import StringTable
 from ..corpora.conll import ColumnReader
 from ..corpora.several import Concatenation, readers_of
 from ..labels import Label
-from .batch import Batch
+from .batch import Batch, Encoded
 from .blocks import Block, LabelSequences, Sequences, read_blocks, read_labelled_blocks
 from .encoders import AttributeEncoder, Encoder, TemplateEncoder
 
@@ -38,9 +38,9 @@ class Reader:
         """Threads may call this at once."""
         return self._encoder.encode(block, self._names, grow=False)
 
-    def encode_one(self, tokens: Iterable[Any]) -> Batch:
-        if isinstance(self._encoder, AttributeEncoder):
-            return self._encoder.encode_one(tokens, self._names, grow=False)
+    def encode_one(self, tokens: Iterable[Any]) -> Encoded:
+        if type(self._encoder) is AttributeEncoder:
+            return self._encoder.encode_one(self._names, tokens)
         return self.encode(next(self.blocks([tokens])))
 
     def adapt(self, reader: ColumnReader) -> ColumnReader:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
+from ..._attribute_block import AttributeBlock
 from ..._strings import StringTable
-from ...features.batch import Batch
+from ...features.batch import as_batch
 from ...features.encoders import AttributeEncoder
 from ...labels import Label, LabelIds
 from ...training.dataset import SHARD_TOKENS, Dataset, Shard, check_label_count, new_shelf
@@ -17,10 +18,11 @@ from ...training.shelf import Storage
 from ._items import as_labels, encode
 
 
-class Example(NamedTuple):
-    batch: Batch
-    labels: list[Any]
-    group: int
+class Part(NamedTuple):
+    """Consecutive sequences of one group, which make a shard."""
+
+    block: AttributeBlock
+    labels: list[list[Any]]
 
 
 class Examples:
@@ -28,53 +30,49 @@ class Examples:
 
     def __init__(self) -> None:
         self._names = StringTable()
-        self._examples: list[Example] = []
+        self._labels: dict[Label, None] = {}
+        self._groups: dict[int, list[Part]] = {}
         self._n_given = 0
 
     def add(self, xseq: Iterable[Any], yseq: Iterable[str | bytes], group: int) -> None:
-        batch, labels = encode(xseq, self._names, self._n_given), as_labels(yseq)
-        if (length := len(batch.token_starts) - 1) != len(labels):
+        block, labels = encode(xseq, self._names, self._n_given), as_labels(yseq)
+        if block.n_tokens != len(labels):
             raise ValueError(
-                f"sequence {self._n_given} has {length} tokens but {len(labels)} labels"
+                f"sequence {self._n_given} has {block.n_tokens} tokens but {len(labels)} labels"
             )
         self._n_given += 1
-        if labels:
-            self._examples.append(Example(batch, labels, group))
+        if not labels:
+            return
+        self._labels |= dict.fromkeys(labels)
+        parts = self._groups.setdefault(group, [])
+        if not parts or parts[-1].block.n_tokens >= SHARD_TOKENS:
+            parts.append(Part(AttributeBlock(), []))
+        parts[-1].block.extend(block)
+        parts[-1].labels.append(labels)
 
     def count_outside(self, group: int) -> int:
-        return sum(example.group != group for example in self._examples)
+        return sum(len(part.labels) for part in self._outside(group))
 
     def split(self, holdout: int, storage: Storage) -> tuple[Dataset, DevSet | None]:
         """The labels of the group that is held out join the model's."""
         if not self.count_outside(holdout):
             raise ValueError("there is nothing to train on: append some sequences first")
-        labels = list(dict.fromkeys(chain.from_iterable(e.labels for e in self._examples)))
-        check_label_count(labels)
-        ids = LabelIds(labels)
+        check_label_count(self._labels)
+        ids = LabelIds(self._labels)
         shards = (
-            Shard(batch, ids.labelling(rows, "y", 0), None)
-            for batch, rows in _joined(e for e in self._examples if e.group != holdout)
+            Shard(as_batch(block), ids.labelling(rows, "y", 0), None)
+            for block, rows in self._outside(holdout)
         )
         shelf = new_shelf(storage, shards)
-        dataset = Dataset(shelf, labels, self._names.strings, AttributeEncoder(), None)
-        held = [example for example in self._examples if example.group == holdout]
-        dev = DevSet([example.labels for example in held], [(0, b) for b, _ in _joined(held)])
-        return dataset, dev if held else None
+        dataset = Dataset(shelf, ids.labels, self._names.strings, AttributeEncoder(), None)
+        held = self._groups.get(holdout, [])
+        gold = [row for part in held for row in part.labels]
+        return dataset, DevSet(gold, [(0, as_batch(p.block)) for p in held]) if held else None
+
+    def _outside(self, group: int) -> Iterator[Part]:
+        return chain.from_iterable(parts for g, parts in self._groups.items() if g != group)
 
 
 def label_counts(dataset: Dataset, dev: DevSet | None) -> dict[Label, int]:
     counts = Counter(chain.from_iterable(dev.gold if dev else ()))
     return {label: counts[label] for label in dataset.labels}
-
-
-def _joined(examples: Iterable[Example]) -> Iterator[tuple[Batch, list[list[Any]]]]:
-    parts: list[list[Example]] = []
-    room = 0
-    for example in examples:
-        if room <= 0:
-            parts.append([])
-            room = SHARD_TOKENS
-        parts[-1].append(example)
-        room -= len(example.labels)
-    for part in parts:
-        yield Batch.join([e.batch for e in part]), [e.labels for e in part]

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
+from ..._attribute_block import AttributeBlock
 from ..._strings import StringTable
-from ...features.batch import Batch
+from ...features.batch import as_batch
 from ...features.encoders import AttributeEncoder
 from ...labels import is_ordered_items
 
@@ -17,7 +18,7 @@ class ItemSequence:
 
     def __init__(self, pyseq: Iterable[Any]) -> None:
         table = StringTable()
-        batch = encode(pyseq, table, 0)
+        batch = as_batch(encode(pyseq, table, 0))
         names = map(table.strings.to_list().__getitem__, batch.attributes.tolist())
         values = [1.0] * len(batch.attributes) if batch.values is None else batch.values.tolist()
         entries = list(zip(names, values, strict=True))
@@ -42,12 +43,14 @@ class ItemSequence:
         return f"<ItemSequence of size {len(self)}>"
 
 
-def encode(xseq: Iterable[Any], names: StringTable, index: int) -> Batch:
+def encode(xseq: Iterable[Any], names: StringTable, index: int) -> AttributeBlock:
     """Errors call it sequence `index`."""
-    batch = AttributeEncoder().encode_one(xseq, names, index, grow=True)
-    if batch.vectors is not None:
-        raise TypeError(f"sequence {index} has NumPy vectors, which only fastcrf.CRF trains on")
-    return batch
+    block = AttributeEncoder().encode_one(names, xseq, index, grow=True)
+    if not isinstance(block, AttributeBlock):
+        raise TypeError(
+            f"sequence {index} has NumPy vectors, which only fastcrf.CRF trains on"
+        )
+    return block
 
 
 def as_labels(yseq: Iterable[str | bytes]) -> list[str]:

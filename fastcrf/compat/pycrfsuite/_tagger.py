@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...crfsuite_file import Header, read_crfsuite
-from ...features.batch import Batch
+from ...features.batch import Encoded, as_batch
 from ...files import replacing
 from ...labels import Label
 from ...model_file import MAGIC
@@ -22,7 +22,7 @@ from ._items import as_label, as_labels
 
 class Tagger:
     _predictor: Predictor | None = None
-    _current: Batch  # its sequence
+    _current: Encoded  # its sequence
     _marginals: list[list[float]] | None = None  # of that, once asked for
 
     def open(self, name: str | bytes | os.PathLike[str]) -> closing[Tagger]:
@@ -52,29 +52,29 @@ class Tagger:
         """The best labels of this sequence, which becomes the current one, or else of that."""
         predictor = self._predictor or self.predictor
         if xseq is None:
-            return predictor.decode_batch(self._current)[0]
+            return predictor.decode_one(self._current)
         # Not read back from the tagger, so that threads can share it for this.
-        batch = predictor.model.reader.encode_one(xseq)
-        self._current, self._marginals = batch, None
-        return predictor.decode_batch(batch)[0]
+        self._current = current = predictor.model.reader.encode_one(xseq)
+        self._marginals = None
+        return predictor.decode_one(current)
 
     def probability(self, yseq: Iterable[str | bytes]) -> float:
         """Of these labels for the current sequence."""
-        predictor, labels = self.predictor, as_labels(yseq)
-        if len(labels) != (length := len(self._current.token_starts) - 1):
+        predictor, batch, labels = self.predictor, as_batch(self._current), as_labels(yseq)
+        if len(labels) != (length := len(batch.token_starts) - 1):
             raise ValueError(
                 f"the sequence has {length} tokens, but there are {len(labels)} labels"
             )
         for label in labels:
             self._id_of(label)
         rows: Any = [labels]
-        return math.exp(predictor.batch_log_likelihoods(self._current, rows)[0]) if labels else 0.0
+        return math.exp(predictor.batch_log_likelihoods(batch, rows)[0]) if labels else 0.0
 
     def marginal(self, y: str | bytes, pos: int) -> float:
         """The probability of this label at this position of the current sequence."""
         predictor = self._predictor or self.predictor
         if self._marginals is None:
-            self._marginals = predictor.posterior(self._current).marginals().tolist()
+            self._marginals = predictor.posterior(as_batch(self._current)).marginals().tolist()
         if not 0 <= pos < len(self._marginals):
             raise ValueError(f"no position {pos} in a sequence of {len(self._marginals)} tokens")
         return self._marginals[pos][self._id_of(y)]

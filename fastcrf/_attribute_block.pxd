@@ -1,8 +1,8 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from .._buffer cimport Buffer, push
-from .._strings cimport Strings, StringTable
+from ._buffer cimport Buffer, push
+from ._strings cimport Strings, StringTable
 
 
 cdef inline bint is_usable(double value) noexcept nogil:
@@ -18,7 +18,7 @@ cdef class AttributeBlock:
     cdef Buffer token_starts
     cdef Buffer starts
     cdef int64_t n_entries
-    cdef int64_t n_tokens
+    cdef readonly int64_t n_tokens
     cdef bint has_values
 
     cdef inline int end_attribute(self, float value) except -1:
