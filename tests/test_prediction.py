@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.pure_python import PureCRF
-from fastcrf import CRF, NotFittedError, Sentence, read_conll
+from fastcrf import CRF, NoPathError, NotFittedError, Sentence, read_conll
 from fastcrf.schemes import allowed_pairs
 
 
@@ -129,3 +129,20 @@ def test_fork_after_fit(random_data):
     expected = fit_with_threads(*data)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(fit_with_threads, data).get(timeout=120) == expected
+
+
+@pytest.mark.parametrize("n_labels", [2, 9, 20, 70])
+@pytest.mark.parametrize("valued", [False, True])
+def test_one_sequence_is_tagged_as_in_a_batch(random_data, n_labels, valued):
+    X, y = random_data(n_labels, valued=valued)
+    crf = CRF(max_iterations=5, label_bias={"L0": 0.3}).fit(X, y)
+    tokens = [token for sequence in X for token in sequence] * 40
+    sequences = [[], [{}], *X, *(tokens[:length] for length in (511, 512, 513)), *X]
+    assert list(map(crf.predict_single, sequences)) == crf.predict(sequences)
+
+
+def test_one_sequence_without_a_path_is_an_error():
+    crf = CRF(constraints=[("a", "b")]).fit([[["x"], ["y"]]], [["a", "b"]])
+    with pytest.raises(NoPathError, match="sequence 0"):
+        crf.predict_single([["x"], ["y"], ["x"]])
+    assert crf.predict_single([["x"], ["y"]]) == ["a", "b"]

@@ -9,6 +9,7 @@ A matrix's columns are 0, 1, and so on. Dense numbers go to a `Vectors`, and are
 
 cimport cython
 from cpython.dict cimport PyDict_Next
+from cpython.list cimport PyList_GET_ITEM
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
@@ -21,6 +22,7 @@ from .errors import located
 from .vectors import SparseRows, Vectors, is_numeric
 
 from .._attribute_block cimport AttributeBlock, is_usable
+from .._kernels.simd cimport prefetch
 from .._strings cimport Strings, StringTable
 
 cdef enum:
@@ -171,6 +173,14 @@ cdef class _Writer:
         return self.block.end_token()
 
 
+cdef inline void _prefetch_names(token) noexcept:
+    """Each str lies somewhere else on the heap, and waiting for it is most of its cost."""
+    cdef Py_ssize_t k
+    for k in range(len(<list>token) if type(token) is list else 0):
+        prefetch(PyList_GET_ITEM(token, k))
+        prefetch(<char*>PyList_GET_ITEM(token, k) + 63)
+
+
 cdef _in_order(names):
     """A set's order changes from run to run, and the ids, and so the model's bits, would follow."""
     return sorted(names, key=repr) if isinstance(names, Set) else names
@@ -214,6 +224,8 @@ def encode_attributes(
                 block.number(table, grow)
             else:
                 for token in sequence:
+                    if type(sequence) is list and position + 1 < len(<list>sequence):
+                        _prefetch_names((<list>sequence)[position + 1])
                     writer.add_token(token)
                     position += 1
                     if block.names.count >= PENDING_NAMES:

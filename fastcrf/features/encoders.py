@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -14,8 +14,8 @@ from ..corpora.conll import ColumnReader, separator_of_words
 from ..corpora.corpus import Sentence
 from ..labels import Label
 from ._attributes import encode_attributes
-from .batch import Batch, Encoded, as_batch
-from .blocks import Block, as_sequence
+from .batch import Batch, as_batch
+from .blocks import Block
 from .template import Template
 from .vectors import is_matrix
 
@@ -30,19 +30,13 @@ class AttributeEncoder:
         if not isinstance(block.sequences, list):
             return as_batch(block.sequences.numbered(names, grow))
         for index, sequence in enumerate(block.sequences, block.first):
-            if type(sequence) is not list:
-                _refuse_columns(sequence, index)
+            if type(sequence) is not list and getattr(sequence, "kind", "") == "columns":
+                raise TypeError(
+                    f"sequence {index} is a Sentence of columns, but this is an attribute model, "
+                    "which reads dicts, lists of names or a feature file"
+                )
         sizes = self.vector_sizes
         return as_batch(encode_attributes(block.sequences, block.first, names, grow, sizes))
-
-    def encode_one(
-        self, names: StringTable, tokens: Iterable[Any], index: int = 0, grow: bool = False
-    ) -> Encoded:
-        """`encode` for one sequence, with less overhead."""
-        if type(tokens) is not list:
-            _refuse_columns(tokens, index)
-            tokens = as_sequence(tokens, index)
-        return encode_attributes([tokens], index, names, grow, self.vector_sizes)
 
 
 @dataclass(frozen=True)
@@ -160,14 +154,6 @@ def not_columns(index: int, found: str = "a Sentence of attributes") -> TypeErro
         f"sequence {index} is {found}, but this is a template model, "
         "which reads words, rows of columns or a column file"
     )
-
-
-def _refuse_columns(sequence: object, index: int) -> None:
-    if getattr(sequence, "kind", "") == "columns":
-        raise TypeError(
-            f"sequence {index} is a Sentence of columns, but this is an attribute model, "
-            "which reads dicts, lists of names or a feature file"
-        )
 
 
 def _lacks_a_column(sentence: TableSentence) -> ValueError:

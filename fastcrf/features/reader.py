@@ -9,6 +9,7 @@ from .._strings import StringTable
 from ..corpora.conll import ColumnReader
 from ..corpora.several import Concatenation, readers_of
 from ..labels import Label
+from ._attributes import encode_attributes
 from .batch import Batch, Encoded
 from .blocks import Block, LabelSequences, Sequences, read_blocks, read_labelled_blocks
 from .encoders import AttributeEncoder, Encoder, TemplateEncoder
@@ -39,8 +40,8 @@ class Reader:
         return self._encoder.encode(block, self._names, grow=False)
 
     def encode_one(self, tokens: Iterable[Any]) -> Encoded:
-        if type(self._encoder) is AttributeEncoder:
-            return self._encoder.encode_one(self._names, tokens)
+        if type(tokens) is list and type(self._encoder) is AttributeEncoder:
+            return encode_attributes([tokens], 0, self._names, False, self._encoder.vector_sizes)
         return self.encode(next(self.blocks([tokens])))
 
     def adapt(self, reader: ColumnReader) -> ColumnReader:

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..._attribute_block import AttributeBlock
 from ..._strings import StringTable
+from ...features._attributes import encode_attributes
 from ...features.batch import as_batch
-from ...features.encoders import AttributeEncoder
+from ...features.blocks import as_sequence
 from ...labels import is_ordered_items
 
 
@@ -45,11 +46,10 @@ class ItemSequence:
 
 def encode(xseq: Iterable[Any], names: StringTable, index: int) -> AttributeBlock:
     """Errors call it sequence `index`."""
-    block = AttributeEncoder().encode_one(names, xseq, index, grow=True)
+    tokens = xseq if type(xseq) is list else as_sequence(xseq, index)
+    block = encode_attributes([tokens], index, names, True, {})
     if not isinstance(block, AttributeBlock):
-        raise TypeError(
-            f"sequence {index} has NumPy vectors, which only fastcrf.CRF trains on"
-        )
+        raise TypeError(f"sequence {index} has NumPy vectors, which only fastcrf.CRF trains on")
     return block
 
 
