@@ -10,7 +10,7 @@ demo: .venv/built
 test: .venv/built .venv/has-test
 	$(BIN)/pytest
 
-bench: .venv/built .venv/has-test
+bench: .venv/built .venv/has-test .venv/torch
 	$(BIN)/python -m benchmarks $(CASES)
 
 lint: .venv/built .venv/has-lint
@@ -36,6 +36,11 @@ $(BIN)/python:
 .venv/built: $(CYTHON) fastcrf/_kernels/simd.h setup.py pyproject.toml | $(BIN)/python
 	@echo "Compiling the kernels, which takes a minute or two"
 	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+# Without these, the tests of the PyTorch layer skip.
+.venv/torch: | .venv/built
+	$(BIN)/pip install --quiet torch==2.13.0 pytorch-crf
 	@touch $@
 
 # An extra's requirements alone, so that the kernels are not compiled again.

@@ -17,6 +17,7 @@ from benchmarks.jobs import (
     Tune,
     Words,
 )
+from benchmarks.layers import SHAPES, Layer
 from benchmarks.targets import (
     Target,
     faster,
@@ -157,6 +158,17 @@ CASES = {
         "The same, against Python code that is tuned to build a whole feature at a time.",
         template_against(chunk_features),
     ),
+    **{
+        f"torch-{'decode' if decode else 'train'}-{'x'.join(map(str, shape))}": Case(
+            f"The layer's {'decode' if decode else 'loss and backward'}, on padded rows.",
+            {
+                Layer("pytorch-crf", shape, decode): [],
+                Layer("fastcrf", shape, decode): [faster(target)],
+            },
+        )
+        for shape, target in SHAPES.items()
+        for decode in (False, True)
+    },
     "questions": Case(
         "Each way of predicting, on chunk's test set from rows, on one thread.",
         {

@@ -1,7 +1,8 @@
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ._attribute_block import AttributeBlock
 from .features.batch import Batch
@@ -10,6 +11,7 @@ from .parallel import Span
 
 _Floats = NDArray[np.float32]
 _Doubles = NDArray[np.float64]
+_Reals = NDArray[np.floating[Any]]
 
 BUILDS: tuple[str, ...]
 BUILD: str
@@ -20,6 +22,7 @@ MAX_MEMORIES: int
 RULES: dict[str, int]
 
 class NoPathError(ValueError): ...
+class NotFiniteError(ValueError): ...
 
 def zeros(n_vectors: int, size: int) -> _Floats: ...
 
@@ -117,16 +120,25 @@ def learn(
     log_space: bool,
 ) -> float: ...
 
-class ScoreLattice:
+class Scores:
     def __init__(
         self,
-        nodes: ArrayLike,
-        transitions: ArrayLike,
-        edges: ArrayLike | None = None,
-        log_space: bool = False,
+        emissions: _Reals,
+        chain: _Doubles,
+        mask: NDArray[np.uint8] | None,
+        rows: NDArray[np.int64],
     ) -> None: ...
-    def forward_backward(self) -> tuple[float, _Floats, _Floats | _Doubles]: ...
-    def viterbi(self) -> NDArray[np.int32]: ...
+    def sum(self, totals: _Doubles, tags: NDArray[np.int64] | None) -> None: ...
+    def derive(
+        self,
+        totals: _Doubles,
+        tags: NDArray[np.int64] | None,
+        weights: _Reals,
+        d_emissions: _Reals,
+        of_chain: bool,
+    ) -> _Doubles: ...
+    def decode(self, tags: NDArray[np.int64]) -> None: ...
+    def rank(self, tags: NDArray[np.int64], log_probabilities: _Doubles) -> None: ...
 
 class Search:
     point: _Floats

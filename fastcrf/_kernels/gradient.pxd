@@ -161,7 +161,7 @@ cdef inline void _add_gradient(Run* run) noexcept nogil:
                 residuals[k * stride + gold[k - first]] -= 1
         if lattice.weights[s] != 1:
             for k in range(first * stride, last * stride):
-                residuals[k] *= lattice.weights[s]
+                residuals[k] *= <float>lattice.weights[s]
     scatter(run, residuals, run.gradient, run.column_gradient, SCATTER, ADD_PRODUCT)
 
 

@@ -49,17 +49,30 @@ cdef inline const float* scores_into(const Lattice* lattice, int64_t token) noex
     return lattice.step
 
 
+cdef inline double node_score(const Lattice* lattice, int64_t token, int j) noexcept nogil:
+    cdef int64_t cell = token * lattice.stride + j
+    return lattice.nodes[cell] if lattice.exact.nodes == NULL else lattice.exact.nodes[cell]
+
+
+cdef inline double edge_score(
+    const Lattice* lattice, const float* edge, int i, int j
+) noexcept nogil:
+    cdef int cell = i * lattice.stride + j
+    return edge[cell] if lattice.exact.nodes == NULL else lattice.exact.transitions[cell]
+
+
 cdef inline double path_score(const Lattice* lattice, int s, const int32_t* path) noexcept nogil:
-    cdef int stride = lattice.stride
-    cdef const float* nodes = lattice.nodes + lattice.starts[s] * stride
     cdef const float* edge = lattice.transitions
     cdef bint varies = lattice.edges != NULL
-    cdef double total = nodes[path[0]]
+    cdef double total = node_score(lattice, lattice.starts[s], path[0])
     cdef int64_t t
     for t in range(1, length_of(lattice, s)):
         if varies:
             edge = scores_into(lattice, t)
-        total += <double>nodes[t * stride + path[t]] + edge[path[t - 1] * stride + path[t]]
+        total += (
+            node_score(lattice, lattice.starts[s] + t, path[t])
+            + edge_score(lattice, edge, path[t - 1], path[t])
+        )
     return total
 
 

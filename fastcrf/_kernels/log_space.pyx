@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from .lattice cimport length_of, must_stop, scores_into
+from .lattice cimport edge_score, length_of, must_stop, node_score, scores_into
 from .types cimport NO_MEMORY, NO_PATH, OK, STOPPED, Lattice
 
 cdef enum:
@@ -73,7 +73,7 @@ cdef const double* _arrivals(Walk* walk, int64_t t, const float* edge, int j) no
     """The score of reaching label j at t from each label."""
     cdef int n = walk.lattice.n_labels, i
     for i in range(n):
-        walk.terms[i] = walk.alpha[(t - 1) * n + i] + edge[i * walk.lattice.stride + j]
+        walk.terms[i] = walk.alpha[(t - 1) * n + i] + edge_score(walk.lattice, edge, i, j)
     return walk.terms
 
 
@@ -95,7 +95,7 @@ cdef double _forward(Walk* walk, bint maximise) noexcept nogil:
         if t > 0:
             edge = scores_into(lattice, t)
         for j in range(n):
-            alpha[j] = lattice.nodes[(walk.first_token + t) * lattice.stride + j]
+            alpha[j] = node_score(lattice, walk.first_token + t, j)
             if t > 0:
                 alpha[j] += _combine(_arrivals(walk, t, edge, j), n, maximise)
         walk.norms[t] = _combine(alpha, n, maximise)
@@ -113,14 +113,13 @@ cdef void _step_back(Walk* walk, int64_t t, double weight) noexcept nogil:
     cdef Lattice* lattice = walk.lattice
     cdef int n = lattice.n_labels, stride = lattice.stride, i, j
     cdef const float* edge = scores_into(lattice, t)
-    cdef const float* nodes = lattice.nodes + (walk.first_token + t) * stride
     cdef const double* alpha = walk.alpha + (t - 1) * n
     cdef double marginal
     for j in range(n):
-        walk.ahead[j] = nodes[j] + walk.beta[j] - walk.norms[t]
+        walk.ahead[j] = node_score(lattice, walk.first_token + t, j) + walk.beta[j] - walk.norms[t]
     for i in range(n):
         for j in range(n):
-            walk.terms[j] = edge[i * stride + j] + walk.ahead[j]
+            walk.terms[j] = edge_score(lattice, edge, i, j) + walk.ahead[j]
         walk.beta[i] = _combine(walk.terms, n, False)
         if lattice.pair_counts != NULL:
             for j in range(stride):
@@ -135,6 +134,7 @@ cdef int lattice_forward_backward(Lattice* lattice, int sequence) noexcept nogil
     """`forward_backward` for one sequence of the lattice."""
     cdef int n = lattice.n_labels, stride = lattice.stride, j
     cdef Walk walk
+    cdef double marginal
     cdef int64_t t
     if not _begin(&walk, lattice, sequence):
         return NO_MEMORY
@@ -145,7 +145,10 @@ cdef int lattice_forward_backward(Lattice* lattice, int sequence) noexcept nogil
         memset(walk.beta, 0, sizeof(double) * n)
         for t in range(walk.length - 1, -1, -1):
             for j in range(n):
-                marginals[t * stride + j] = <float>exp(walk.alpha[t * n + j] + walk.beta[j])
+                marginal = exp(walk.alpha[t * n + j] + walk.beta[j])
+                marginals[t * stride + j] = <float>marginal
+                if lattice.exact.marginals != NULL:
+                    lattice.exact.marginals[(walk.first_token + t) * stride + j] = marginal
             if must_stop(lattice, STEP_COST):
                 break
             if t > 0:

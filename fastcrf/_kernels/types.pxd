@@ -86,6 +86,13 @@ cdef struct Edges:
     void (*take_marginals)(void* context, int64_t token, float* marginals) noexcept nogil
 
 
+cdef struct Exact:
+    # Float64 rows that the log-space lattice uses in place of the float32 ones; or all NULL.
+    const double* transitions
+    double* nodes
+    double* marginals
+
+
 cdef struct Lattice:
     int n_labels
     int stride
@@ -100,10 +107,11 @@ cdef struct Lattice:
     # Input: up to BUNDLE sequences, none empty, end to end; only one if there are edge scores.
     int n_sequences
     int64_t starts[BUNDLE + 1]
-    float weights[BUNDLE]  # what each sequence counts for in `pair_counts`
+    double weights[BUNDLE]  # what each sequence counts for in `pair_counts`
     float* nodes  # a row of scores for each token; -inf forbids
     const float* transitions  # a row from each label
     Edges* edges  # or NULL
+    Exact exact
 
     # Output
     double log_z[BUNDLE]
