@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from benchmarks import corpora
 from benchmarks.clients import Client
+from benchmarks.hmm import Hmm
 from benchmarks.jobs import (
     Ask,
     Fit,
@@ -168,6 +169,13 @@ CASES = {
         )
         for shape, target in SHAPES.items()
         for decode in (False, True)
+    },
+    **{
+        f"hmm-{work}": Case(
+            "An HMM for parts of speech, from lists of words, on one thread.",
+            {Hmm("NLTK", work == "tag"): [], Hmm("fastcrf", work == "tag"): [faster(20)]},
+        )
+        for work in ("fit", "tag")
     },
     "questions": Case(
         "Each way of predicting, on chunk's test set from rows, on one thread.",

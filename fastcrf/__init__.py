@@ -17,10 +17,14 @@ from .corpora.segmented import read_segmented
 from .corpora.spans import read_spans
 from .corpora.sparse import read_features
 from .corpora.tokenizers import tokenize
+from .crf import CRF
 from .demo_data import DEMO_DATA
-from .estimator import CRF, NotFittedError, load
+from .estimator import NotFittedError
 from .evaluation import Report, evaluate
 from .features.template import Template
+from .hmm import HMM
+from .loading import load
+from .memm import MEMM
 from .prediction import Span
 from .raw_text import Entity
 from .scorer import f1_scorer
@@ -31,6 +35,8 @@ __version__ = "0.1.0"
 __all__ = [
     "CRF",
     "DEMO_DATA",
+    "HMM",
+    "MEMM",
     "Corpus",
     "Entity",
     "NoPathError",

@@ -39,12 +39,11 @@ class Layout:
         outcomes: NDArray[np.int32],
         dense: NDArray[np.uint8],
         tiers: NDArray[np.uint8],
+        is_local: bool,
+        fixed: _Floats | None,
     ) -> None: ...
     def new_table(self) -> _Floats: ...
     def chain(self, table: _Floats) -> _Floats: ...
-    def constrained_chain(
-        self, table: _Floats, penalties: _Doubles, biases: _Doubles
-    ) -> _Floats: ...
     def fill(self, table: _Floats, weights: _Floats, first: int, last: int) -> None: ...
     def read(self, table: _Floats) -> _Floats: ...
     def drain(self, tables: _Floats, sums: _Floats, first: int, last: int) -> None: ...
@@ -71,7 +70,7 @@ class Posterior:
         self,
         plan: Plan,
         table: _Floats,
-        chain: _Floats | None,
+        steering: _Floats | None,
         log_space: bool,
         clamped: bool = False,
         first: int = 0,
@@ -92,7 +91,7 @@ class Posterior:
 
 class Decoder:
     def __init__(
-        self, layout: Layout, table: _Floats, chain: _Floats | None, names: tuple[Label, ...]
+        self, layout: Layout, table: _Floats, steering: _Floats | None, names: tuple[Label, ...]
     ) -> None: ...
     def decode(self, block: AttributeBlock) -> list[Label] | None: ...
 

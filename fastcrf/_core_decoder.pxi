@@ -11,7 +11,7 @@ cdef class Decoder:
     """
 
     cdef Layout layout
-    cdef object tables  # that the run points into
+    cdef object table  # that the run points into
     cdef tuple names
     cdef int64_t max_tokens
     cdef _Arena arena
@@ -19,12 +19,13 @@ cdef class Decoder:
     cdef types.Plan plan
     cdef Buffer rows, pairs, pair_values
 
-    def __cinit__(self, Layout layout not None, table, chain, tuple names not None):
+    def __cinit__(self, Layout layout not None, table, steering, tuple names not None):
         cdef int64_t token_work = <int64_t>layout.stride * (layout.stride + 64)
         _require(len(names) == layout.n_labels, "one name a label is due")
-        self.layout, self.tables, self.names = layout, (table, chain), names
+        self.layout, self.table, self.names = layout, table, names
+        token_work *= 16 if layout.is_local else 1
         self.max_tokens = min(<int64_t>SHORT_TOKENS, SHORT_WORK // token_work)
-        self.arena = _open_run(&self.run, layout, table, chain, self.max_tokens, 0, False)
+        self.arena = _open_run(&self.run, layout, table, steering, self.max_tokens, 0, False)
         self.run.task.plan, self.run.task.last = &self.plan, 1
         _take_offsets(&self.plan, self.arena, 1, self.max_tokens)
         self.rows, self.pairs, self.pair_values = Buffer(), Buffer(), Buffer()

@@ -14,7 +14,7 @@ cdef class Layout:
     The weights are the `transitions` that exist, row by row, and then each attribute's: one for
     each of `outcomes[starts[a]:starts[a + 1]]`, first its labels and then its pairs of labels.
     `dense` marks the attributes that get a row. Attributes of one `tier` lie together, so that the
-    frequent ones share cache lines.
+    frequent ones share cache lines. `is_local` and `fixed` are those of a run.
     """
 
     cdef readonly int n_labels
@@ -22,6 +22,8 @@ cdef class Layout:
     cdef readonly int64_t n_attributes
     cdef readonly int64_t n_weights
     cdef readonly int64_t n_slots
+    cdef bint is_local
+    cdef const float* fixed
     cdef _Arena arena
     cdef uint32_t* slots  # by weight
     cdef Place* places  # by attribute, from -1
@@ -33,7 +35,7 @@ cdef class Layout:
     def __cinit__(
         self, const uint8_t[:, ::1] transitions not None, const int64_t[::1] starts not None,
         const int32_t[::1] outcomes not None, const uint8_t[::1] dense not None,
-        const uint8_t[::1] tiers not None,
+        const uint8_t[::1] tiers not None, bint is_local, fixed,
     ):
         cdef int64_t n_transitions = 0, n_edge_weights
         cdef int i, j
@@ -46,6 +48,7 @@ cdef class Layout:
         _require(_are_offsets(starts, outcomes.shape[0]), "the attributes' starts are out of order")
         self.n_weights = np.count_nonzero(transitions) + outcomes.shape[0]
         self.arena = _Arena()
+        self.is_local, self.fixed = is_local, self.padded_chain(fixed, self.arena)
         self.slots = <uint32_t*>self.arena.take(self.n_weights, sizeof(uint32_t))
         for i in range(self.n_labels):
             for j in range(self.n_labels):
@@ -158,19 +161,17 @@ cdef class Layout:
         """The table's chain, as a view with a row for each transition source and each ChainRow."""
         return table[:(self.n_labels + CHAIN_ROWS) * self.stride].reshape(-1, self.stride)
 
-    def constrained_chain(self, table, penalties, biases):
-        """A copy of the chain, plus a score for each pair of labels and for each label.
-
-        The last label of `penalties` is the sequence's boundary.
-        """
+    cdef const float* padded_chain(self, scores, _Arena arena) except? NULL:
+        """A chain of these (labels + 3, labels) scores, or NULL for None."""
+        cdef const float[:, ::1] rows = scores
         cdef int n = self.n_labels
-        chain = zeros(1, (n + CHAIN_ROWS) * self.stride)[0]
-        rows = self.chain(chain)
-        rows[:] = self.chain(table)
-        rows[:n, :n] += penalties[:n, :n]
-        rows[n + types.FIRST_TOKEN, :n] += penalties[n, :n]
-        rows[n + types.LAST_TOKEN, :n] += penalties[:n, n]
-        rows[n + types.EVERY_TOKEN, :n] += biases
+        cdef int64_t i
+        if scores is None:
+            return NULL
+        _require(rows.shape[0] == n + CHAIN_ROWS and rows.shape[1] == n, "a chain of other labels")
+        cdef float* chain = <float*>arena.take_zeros(rows.shape[0] * self.stride, sizeof(float))
+        for i in range(rows.shape[0]):
+            memcpy(chain + i * self.stride, &rows[i, 0], n * sizeof(float))
         return chain
 
     cdef float* checked(self, const float[::1] table) except NULL:

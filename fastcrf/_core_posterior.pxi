@@ -2,27 +2,29 @@
 cdef class Posterior:
     """The distribution over the labellings of a plan's sequences, for one thread to question.
 
-    `chain` replaces the table's own. If `clamped`, only paths that agree with the plan's labelling
-    count. Results are in the batch's order, and errors call its first sequence number `first`.
+    `steering` is a (labels + 3, labels) chain to add, or None. If `clamped`, only paths that agree
+    with the plan's labelling count. Results are in the batch's order, and errors call its first
+    sequence number `first`.
     """
 
     cdef Run run
     cdef _Arena arena
     cdef Plan plan
-    cdef object tables  # that the run points into
+    cdef object table  # that the run points into
     cdef bint clamped
     cdef int64_t first
 
     def __cinit__(
-        self, Plan plan not None, table, chain, bint log_space, bint clamped=False, int64_t first=0
+        self, Plan plan not None, table, steering, bint log_space, bint clamped=False,
+        int64_t first=0,
     ):
         _require(not clamped or plan.labelling.ids != NULL, "the plan has no labels")
         self.arena = _open_run(
-            &self.run, plan.layout, table, chain, plan.bundle_tokens(0), plan.plan.n_columns,
+            &self.run, plan.layout, table, steering, plan.bundle_tokens(0), plan.plan.n_columns,
             log_space,
         )
         self.run.task = plan.task(0, plan.n_sequences)
-        self.plan, self.tables, self.clamped, self.first = plan, (table, chain), clamped, first
+        self.plan, self.table, self.clamped, self.first = plan, table, clamped, first
 
     cdef inline int64_t _index(self, int s) noexcept nogil:
         """The place in the batch of the bundle's sequence s."""
@@ -38,7 +40,7 @@ cdef class Posterior:
 
     cdef void _begin_sums(self) noexcept nogil:
         kernels.begin_task(&self.run)
-        kernels.set_transitions(&self.run.lattice, self.run.chain)
+        kernels.set_transitions(&self.run.lattice)
 
     cdef int _load_next(self) except -1 nogil:
         if self.run.lattice.stopped:

@@ -162,7 +162,7 @@ cdef class Scores:
         _require(totals is not None and totals.shape[0] == self.n_rows, "one total a row is due")
         _require(tags is None or self._fits(tags.shape[0], tags.shape[1]), "tags of other size")
         with _Flushed(), nogil:
-            kernels.set_transitions(lattice, lattice.transitions)
+            kernels.set_transitions(lattice)
             while self._load_next():
                 for s in range(lattice.n_sequences):
                     lattice.weights[s] = 1 if weights == NULL else weights[self._row(s)]
@@ -212,7 +212,7 @@ cdef class Scores:
         cdef double share
         cdef int s
         with _Flushed(), nogil:
-            kernels.set_transitions(lattice, lattice.transitions)
+            kernels.set_transitions(lattice)
             while self._load_next():
                 self._sum()
                 self._decode()

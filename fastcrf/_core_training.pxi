@@ -17,6 +17,7 @@ cdef _Arena _open_training(
 
 cdef Task _training_task(Plan plan, int64_t first, int64_t last) except *:
     _require(plan.labelling.ids != NULL, "the plan has no labels")
+    _require(not plan.layout.is_local or plan.n_sets == 0, "local steps need whole labels")
     _require(0 <= first <= last <= plan.n_sequences, "no such sequences")
     return plan.task(first, last)
 

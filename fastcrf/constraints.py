@@ -8,7 +8,7 @@ from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .labels import Label, is_label, is_ordered_items
 from .schemes import SCHEMES, allowed_pairs, parse_labels
@@ -25,6 +25,10 @@ def are_constraints(value: object) -> bool:
     if value is None or isinstance(value, str):
         return value in (None, "auto", *SCHEMES)
     return isinstance(value, Collection) and len(value) > 0 and all(map(_is_pair, value))
+
+
+def are_explicit_constraints(value: object) -> bool:
+    return are_constraints(value) and not (isinstance(value, str) and value == "auto")
 
 
 def is_label_bias(value: object) -> bool:
@@ -61,11 +65,27 @@ def pair_scores(
     return scores
 
 
-def label_scores(labels: Sequence[Label], bias: LabelBias) -> NDArray[np.float64]:
+def _label_scores(labels: Sequence[Label], bias: LabelBias) -> NDArray[np.float64]:
     bias = bias or {}
     if unknown := bias.keys() - set(labels):
         raise ValueError(f"label_bias names {_listing(unknown)}, which the model lacks")
     return np.array([bias.get(label, 0) for label in labels], np.float64)
+
+
+def chain_scores(pairs: NDArray[np.float64], biases: ArrayLike = 0) -> NDArray[np.float32] | None:
+    """A pair table and a score for each label as a chain; None if it would add nothing.
+
+    A chain has a row from each label, and then those for every, the first and the last token.
+    """
+    every = np.broadcast_to(biases, len(pairs) - 1)
+    rows = np.vstack([pairs[:-1, :-1], every, pairs[-1, :-1], pairs[:-1, -1]], dtype=np.float32)
+    return rows if rows.any() else None
+
+
+def steering(
+    labels: Sequence[Label], detected: str | None, constraints: Constraints, bias: LabelBias
+) -> NDArray[np.float32] | None:
+    return chain_scores(pair_scores(labels, detected, constraints), _label_scores(labels, bias))
 
 
 def _is_pair(value: object) -> bool:

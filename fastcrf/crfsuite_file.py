@@ -113,6 +113,8 @@ def export(predictor: Predictor) -> bytes:
     names, _ = model.attributes.strings.to_arrays()
     parts = {
         "a template": isinstance(model.encoder, TemplateEncoder),
+        "an HMM, an MEMM or a topology": model.structure.is_local
+        or model.structure.fixed is not None,
         "edge attributes": model.support.outcomes.max(initial=0) >= FIRST_PAIR,
         "integer labels": not all(isinstance(label, str) for label in model.labels),
         "names with a NUL character": not names.all() or "\0" in "".join(map(str, model.labels)),

@@ -1,227 +1,94 @@
-"""The CRF estimator, in the manner of scikit-learn, and `load`."""
+"""What every model can do once it is trained, in the manner of scikit-learn."""
 
 from __future__ import annotations
 
-import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
 from itertools import islice
-from typing import IO, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import explanation, pictures
 from .constraints import Constraints, LabelBias, as_listed
-from .corpora.tokenizers import Tokenizer, tokenize
+from .corpora.tokenizers import Tokenizer
 from .crfsuite_file import export
 from .evaluation import Report, evaluate_pairs
-from .explanation import Explanation, Feature
+from .explanation import Feature
 from .features.blocks import LabelSequences, Sequences
-from .features.encoders import TemplateEncoder
-from .features.template import Template
 from .files import replacing
 from .labels import Label, PartialLabel
 from .model import Model
 from .prediction import Path, Predictor, Span, check_count
 from .raw_text import TaggedText, find_entities, find_words
-from .training.checkpoint import CHECKPOINT_SECONDS, Checkpoint
-from .training.control import Callback
-from .training.dataset import read_dataset
-from .training.dev import DevSet
-from .training.fit import Fit, Iteration
-from .training.incremental import learn_more
+from .training.fit import Fit
 from .training.settings import Settings, check
-from .training.shelf import Storage
-from .training.trainer import train
 
-PARAMETERS = tuple(field.name for field in fields(Settings))
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 PREDICTION_PARAMETERS = ("constraints", "label_bias", "tokenizer", "log_space")
 FORMATS = ("fastcrf", "crfsuite")
 NOTEBOOK_LABELS = 50  # whose features a notebook shows
 
 
 class NotFittedError(ValueError, AttributeError):
-    """The CRF has no model yet."""
+    """The estimator has no model yet."""
 
 
-class CRF:
-    """A linear-chain conditional random field.
-
-    Training minimises the summed negative log-likelihood + c1 * |w|_1 + c2 * |w|^2.
+@dataclass(eq=False, repr=False, kw_only=True)
+class Estimator:
+    """The base of CRF, MEMM and HMM.
 
     Args:
-        algorithm: "lbfgs" (OWL-QN when c1 > 0) or "sgd". Or one that learns from mistakes, without
-            penalties: "ap" (averaged perceptron), "pa" (passive-aggressive) or "arow".
-        c1: The weight of the L1 penalty.
-        c2: The weight of the L2 penalty.
-        max_iterations: None runs L-BFGS to convergence, and the others for at most 30 epochs.
-        tol: Stop when ten iterations lower the objective by less than this share of it.
-        min_freq: Drop attribute-label pairs (with all pairs: attributes) that occur less often.
-        all_possible_states: Give each attribute a weight for every label, not only those seen.
-        all_possible_transitions: Give each pair of labels a weight, not only those seen.
-        template: How to read words or columns; None is the built-in template.
-        edge_prefix: Attributes whose names start with this weigh pairs of adjacent labels.
         constraints: What may be predicted. "auto" is well-formed chunks, if the labels follow a
             scheme. Or a scheme's name, the (previous label, label) pairs to allow, or None.
         label_bias: What to add to some labels' scores at each token, when predicting.
-        patience: Stop after this many iterations without a better dev F1, and keep the best.
         tokenizer: How to cut raw text: "words", "hyphenated", "characters", a compiled pattern or
             a function. None is as the training data was cut.
         log_space: Use the slow float64 lattice for every sequence, not only where it is needed.
         max_memory: The bytes of training data to hold in memory; the rest goes to a temporary file.
             None is a quarter of what the process may use.
         n_jobs: Threads. None is every usable core, up to OMP_NUM_THREADS.
-        random_state: The seed of the order in which an online algorithm visits the data.
-        verbose: Show a progress bar. None shows it on a terminal or in a notebook.
-        num_memories: The steps that "lbfgs" remembers.
-        pa_type, c: How "pa" limits a step: 0 not at all, 1 at c, and 2 smoothly, by 1 / (2 c).
-        error_sensitive: "pa" seeks a margin of the root of the number of wrong labels, and not 1.
-        averaging: "ap" and "pa" return the mean of the weights over all steps, and not the last.
-        variance, gamma: Each weight's first variance in "arow", and what damps its steps.
 
-    In `y` and in `allowed`, a token has a label, a set of labels for one of them, or None for any.
+    In `allowed`, a token has a label, a set of labels for one of them, or None for any.
     """
 
-    def __init__(
-        self,
-        algorithm: str = "lbfgs",
-        *,
-        c1: float = 0.0,
-        c2: float = 1.0,
-        max_iterations: int | None = None,
-        tol: float = 1e-5,
-        min_freq: float = 0,
-        all_possible_states: bool = False,
-        all_possible_transitions: bool = True,
-        template: Template | None = None,
-        edge_prefix: str | None = None,
-        constraints: Constraints = "auto",
-        label_bias: LabelBias = None,
-        patience: int | None = None,
-        tokenizer: Tokenizer | None = None,
-        log_space: bool = False,
-        max_memory: float | None = None,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-        verbose: bool | None = None,
-        num_memories: int = 6,
-        pa_type: int = 1,
-        c: float = 1.0,
-        error_sensitive: bool = True,
-        averaging: bool = True,
-        variance: float = 1.0,
-        gamma: float = 1.0,
-        **unknown: NoReturn,
-    ) -> None:
-        _refuse_unknown(unknown)
-        self.algorithm = algorithm
-        self.c1 = c1
-        self.c2 = c2
-        self.max_iterations = max_iterations
-        self.tol = tol
-        self.min_freq = min_freq
-        self.all_possible_states = all_possible_states
-        self.all_possible_transitions = all_possible_transitions
-        self.template = template
-        self.edge_prefix = edge_prefix
-        self.constraints = constraints
-        self.label_bias = label_bias
-        self.patience = patience
-        self.tokenizer = tokenizer
-        self.log_space = log_space
-        self.max_memory = max_memory
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.num_memories = num_memories
-        self.pa_type = pa_type
-        self.c = c
-        self.error_sensitive = error_sensitive
-        self.averaging = averaging
-        self.variance = variance
-        self.gamma = gamma
+    KIND: ClassVar[str]
+
+    constraints: Constraints = "auto"
+    label_bias: LabelBias = None
+    tokenizer: Tokenizer | None = None
+    log_space: bool = False
+    max_memory: float | None = None
+    n_jobs: int | None = None
+
+    def __new__(cls, *_: object, **params: object) -> Self:
+        cls._refuse_unknown(params)
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
         self._fit: Fit | None = None
         self._latest: tuple[object, Predictor] | None = None  # and what it was made from
 
+    @classmethod
+    def parameter_names(cls) -> list[str]:
+        return [field.name for field in fields(cls)]
+
+    @classmethod
+    def from_fit(cls, fit: Fit) -> Self:
+        return cls(**{name: getattr(fit.settings, name) for name in cls.parameter_names()})._use(
+            fit
+        )
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in PARAMETERS}
+        return {name: getattr(self, name) for name in self.parameter_names()}
 
-    def set_params(self, **params: Any) -> CRF:
-        _refuse_unknown(params)
+    def set_params(self, **params: Any) -> Self:
+        self._refuse_unknown(params)
         vars(self).update(params)
-        return self
-
-    def fit(
-        self,
-        X: Sequences,
-        y: LabelSequences | None = None,
-        *,
-        sample_weight: Iterable[float] | None = None,
-        X_dev: Sequences | None = None,
-        y_dev: LabelSequences | None = None,
-        warm_start: CRF | None = None,
-        callbacks: Iterable[Callback] = (),
-        checkpoint: str | os.PathLike[str] | None = None,
-        checkpoint_every: float = CHECKPOINT_SECONDS,
-        client: Any = None,
-    ) -> CRF:
-        """Train on a corpus, or on sequences of tokens and their labels. All input is read once.
-
-        Args:
-            sample_weight: What each sequence's loss is multiplied by.
-            X_dev, y_dev: Data to score after each iteration.
-            warm_start: A trained CRF, which may be this one, whose weights to start from.
-            callbacks: Each gets a `Progress` after each iteration, and may return True to stop.
-            checkpoint: A file to save the run to, every so many seconds and on Ctrl-C. If it
-                exists, the run goes on from it.
-            client: A `dask.distributed.Client`, whose workers are to hold the data.
-        """
-        settings, callbacks = Settings(**self.get_params()), _as_callbacks(callbacks)
-        if X_dev is None and (y_dev is not None or settings.patience):
-            raise ValueError(f"{'y_dev' if y_dev is not None else 'patience'} needs X_dev")
-        if client is not None and (settings.algorithm != "lbfgs" or not hasattr(client, "submit")):
-            raise ValueError(
-                "client must be a dask.distributed.Client, and needs algorithm='lbfgs'"
-            )
-        saver = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_every)
-        start = None
-        if warm_start is not None:
-            if not isinstance(warm_start, CRF):
-                raise TypeError(f"warm_start must be a trained CRF, not {warm_start!r}")
-            start = warm_start.model_
-            settings = settings.with_features_of(warm_start._fitted().settings)
-        as_columns = start is not None and isinstance(start.encoder, TemplateEncoder)
-        with Storage(settings.max_memory) as storage:
-            dataset = read_dataset(
-                X, y, settings.template, storage, sample_weight, as_columns=as_columns
-            )
-            if warm_start and dataset.cutting and dataset.cutting.source == "tokens":
-                dataset = replace(dataset, cutting=warm_start._fitted().cutting or dataset.cutting)
-            dev = None if X_dev is None else DevSet.read(X_dev, y_dev, dataset)
-            fit = train(
-                dataset,
-                settings,
-                start=start,
-                dev=dev,
-                callbacks=callbacks,
-                checkpoint=saver,
-                client=client,
-            )
-        self._fit, self._latest = fit, None
-        return self
-
-    def partial_fit(
-        self,
-        X: Sequences,
-        y: LabelSequences | None = None,
-        *,
-        sample_weight: Iterable[float] | None = None,
-    ) -> CRF:
-        """Learn from more data in one pass of SGD, and keep what has been learned before."""
-        settings = Settings(**self.get_params())
-        self._fit, self._latest = learn_more(self._fit, X, y, sample_weight, settings), None
         return self
 
     def predict(self, X: Sequences, *, allowed: LabelSequences | None = None) -> list[list[Label]]:
@@ -294,18 +161,6 @@ class CRF:
     def segment_texts(self, texts: Iterable[str]) -> Iterator[list[str]]:
         """`segment` for each, on all threads, reading only a little ahead."""
         return find_words(self.predictor_, texts, self.tokenizer_)
-
-    def explain(self, tokens: Sequence[Any], labels: Iterable[Label] | None = None) -> Explanation:
-        """What each feature adds to the score of the predicted labels, or of these.
-
-        A str is raw text, which is cut into tokens first.
-        """
-        if isinstance(tokens, str):
-            tokens = [tokens[start:end] for start, end in tokenize(tokens, self.tokenizer_)]
-        tokens = list(tokens) if isinstance(tokens, Iterator) else tokens
-        predicted = self.predict_single(tokens)
-        chosen = predicted if labels is None else labels
-        return explanation.explain(self.model_, tokens, chosen, self.label_bias or {})
 
     def top_features(self, n: int = 10, *, negative: bool = False) -> dict[Label, list[Feature]]:
         """For each label, the (name, weight) that speak most for it, or most against it."""
@@ -402,30 +257,6 @@ class CRF:
         return self._fitted().summary.n_weights
 
     @property
-    def n_iter_(self) -> int:
-        return len(self.history_)
-
-    @property
-    def history_(self) -> list[Iteration]:
-        """The (loss, seconds) after each iteration."""
-        return self._fitted().summary.history
-
-    @property
-    def stop_reason_(self) -> str:
-        """One of "converged", "max_iterations", "patience", "callback" and "line search failed"."""
-        return self._fitted().summary.stop_reason
-
-    @property
-    def dev_scores_(self) -> list[float]:
-        """The dev set's F1 after each iteration; empty without one."""
-        return list(self._fitted().summary.dev_scores)
-
-    @property
-    def best_iteration_(self) -> int | None:
-        """The last iteration, from 1, with the best of `dev_scores_`."""
-        return self._fitted().summary.best_iteration
-
-    @property
     def state_features_(self) -> dict[tuple[str, Label], float]:
         """The weights that are not zero, by (attribute, label)."""
         return self._fitted().state_features
@@ -461,11 +292,29 @@ class CRF:
         return vars(self) | {"_latest": None}
 
     def __repr__(self) -> str:
-        defaults = CRF().get_params()
+        defaults = type(self)().get_params()
         changed = (
             f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k])
         )
-        return f"CRF({', '.join(changed)})"
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    @classmethod
+    def _refuse_unknown(cls, params: Iterable[str]) -> None:
+        names = cls.parameter_names()
+        for name in params:
+            if name == "warm_start":
+                raise ValueError("warm_start is an argument of fit: fit(X, y, warm_start=trained)")
+            if name not in names:
+                raise ValueError(
+                    f"unknown parameter {name!r}; {cls.__name__} takes {', '.join(names)}"
+                )
+
+    def _settings(self) -> Settings:
+        return Settings(**self.get_params(), kind=self.KIND)
+
+    def _use(self, fit: Fit | None) -> Self:
+        self._fit, self._latest = fit, None
+        return self
 
     def _check(self, *names: str) -> None:
         for name in names:
@@ -473,38 +322,7 @@ class CRF:
 
     def _fitted(self) -> Fit:
         if self._fit is None:
-            raise NotFittedError("this CRF has no model yet; call fit, or use fastcrf.load")
+            raise NotFittedError(
+                f"this {type(self).__name__} has no model yet; call fit, or use fastcrf.load"
+            )
         return self._fit
-
-
-def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> CRF:
-    """Read a fastcrf or CRFsuite model from a path, bytes or a binary stream. It runs no code."""
-    if isinstance(source, str | os.PathLike):
-        with open(source, "rb") as stream:
-            return load(stream)
-    if isinstance(source, bytes | bytearray | memoryview):
-        return load(io.BytesIO(source))
-    if not hasattr(source, "read"):
-        raise TypeError(f"expected a path, bytes or a binary stream, not {type(source).__name__}")
-    fit = Fit.read(source.read(), str(getattr(source, "name", "the data")))
-    return fitted_crf(fit)
-
-
-def fitted_crf(fit: Fit) -> CRF:
-    crf = CRF(**vars(fit.settings))
-    crf._fit = fit
-    return crf
-
-
-def _as_callbacks(callbacks: Iterable[Callback]) -> list[Callback]:
-    if isinstance(callbacks, Iterable) and all(map(callable, listed := list(callbacks))):
-        return listed
-    raise TypeError(f"callbacks must be a list of functions, not {callbacks!r}")
-
-
-def _refuse_unknown(params: Iterable[str]) -> None:
-    for name in params:
-        if name == "warm_start":
-            raise ValueError("warm_start is an argument of fit: crf.fit(X, y, warm_start=trained)")
-        if name not in PARAMETERS:
-            raise ValueError(f"unknown parameter {name!r}; CRF takes {', '.join(PARAMETERS)}")

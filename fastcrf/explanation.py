@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import pictures
-from .features.batch import Batch
 from .keys import NONE, OUTCOMES, Keys, pack, unpack
 from .labels import Label, LabelIds
 from .model import Model
-from .ragged import Integers, runs
+from .ragged import runs
 
 LABEL_BIAS = "(label bias)"
 
@@ -75,7 +74,7 @@ def explain(
     if len(ids.labels) > len(model.labels):
         raise ValueError(f"the model lacks the label {ids.labels[len(model.labels)]!r}")
     previous = np.concatenate([[NONE], path[:-1]])
-    tokens, attributes, values = _entries(model.reader.encode(block))
+    tokens, attributes, values = model.reader.encode(block).entries()
 
     # Of each entry's weights, those for the token's label, alone or after the previous one.
     support = model.support
@@ -113,19 +112,6 @@ def top_features(model: Model, n: int, *, negative: bool) -> dict[Label, list[Fe
         label: list(map(Feature, _names(model, keys[top]), model.weights[top].tolist()))
         for label, top in zip(model.labels, tops, strict=True)
     }
-
-
-def _entries(batch: Batch) -> tuple[Integers, Integers, Any]:
-    """The token, attribute and value of each entry that the model knows, vectors included."""
-    tokens = np.arange(batch.starts[-1])
-    owners, attributes = tokens.repeat(np.diff(batch.token_starts)), batch.attributes
-    values = np.ones(len(attributes), np.float32) if batch.values is None else batch.values
-    if batch.vectors is not None and batch.columns is not None:
-        owners = np.append(owners, tokens.repeat(len(batch.columns)))
-        attributes = np.append(attributes, np.tile(batch.columns, len(tokens)))
-        values = np.append(values, batch.vectors)
-    known = attributes >= 0
-    return owners[known], attributes[known], values[known]
 
 
 def _names(model: Model, keys: Keys) -> list[str]:

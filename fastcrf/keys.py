@@ -6,7 +6,8 @@ a state weight no previous label; NONE stands for either. The two labels are its
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ Keys: TypeAlias = NDArray[np.int64]
 NONE = -1
 FIRST_PAIR = 1 << LABEL_BITS  # outcomes below this are plain labels
 OUTCOMES = 1 << 2 * LABEL_BITS  # keys for each attribute
+UNMERGED_KEYS = 1 << 20
 
 
 def pack(attributes: Integers | int, previous: Integers | int, labels: Integers | int) -> Keys:
@@ -47,3 +49,20 @@ def find(sorted_keys: Keys, keys: Keys) -> tuple[NDArray[np.intp], NDArray[np.bo
     found = places < len(sorted_keys)
     found[found] = sorted_keys[places[found]] == keys[found]
     return places, found
+
+
+def sum_by_key(parts: Iterable[tuple[Keys, NDArray[Any]]]) -> tuple[Keys, NDArray[np.float64]]:
+    """The distinct keys of all (keys, amounts), in order, and the sum for each."""
+
+    def merged() -> tuple[Keys, NDArray[Any]]:
+        keys, amounts = map(np.concatenate, zip(*found, strict=True))
+        keys, groups = np.unique(keys, return_inverse=True)
+        return keys, np.bincount(groups, amounts)
+
+    found: list[tuple[Keys, NDArray[Any]]] = []
+    for part in parts:
+        found.append(part)
+        # Merging whenever they have doubled keeps both memory and time in proportion.
+        if sum(len(keys) for keys, _ in found) > max(2 * len(found[0][0]), UNMERGED_KEYS):
+            found = [merged()]
+    return merged()

@@ -15,9 +15,10 @@ from .features.reader import Reader
 from .keys import NONE, unpack
 from .labels import Label
 from .schemes import Tags, span_tags
-from .support import Support, Vector
+from .support import Structure, Support, Vector
 
 MAX_WEIGHT = 1e15  # times the largest value, this still fits float32
+PLAIN = Structure()
 
 
 def check_weights(weights: NDArray[np.floating[Any]]) -> None:
@@ -34,14 +35,16 @@ class Model:
         attributes: Strings,
         support: Support,
         weights: Vector,
+        structure: Structure = PLAIN,
     ) -> None:
         self.labels = tuple(labels)
         self.scheme = scheme
         self.encoder = encoder
         self.support = support
         self.weights = weights
+        self.structure = structure
         self.attributes = StringTable(attributes)
-        self.layout = layout = support.layout()
+        self.layout = layout = support.layout(structure)
         if not (
             len(self.labels) == len(set(self.labels)) == layout.n_labels
             and len(self.attributes) == layout.n_attributes

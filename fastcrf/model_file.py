@@ -19,13 +19,13 @@ from .features.encoders import AttributeEncoder, Encoder, TemplateEncoder
 from .features.template import Template
 from .model import Model, check_weights
 from .ragged import Integers
-from .support import Support
+from .support import Structure, Support
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
 FORMAT = "fastcrf"
-VERSION = 2
+VERSION = 3
 MAGIC = b"PK\3\4"
 
 Notes = dict[str, Any]  # JSON that the file carries for the layers above
@@ -41,6 +41,7 @@ def write_model(stream: IO[bytes], model: Model, notes: Notes) -> None:
         "version": VERSION,
         "labels": model.labels,
         "scheme": model.scheme,
+        "is_local": model.structure.is_local,
         "encoder": _describe(model.encoder),
         "notes": notes,
     }
@@ -54,6 +55,7 @@ def write_model(stream: IO[bytes], model: Model, notes: Notes) -> None:
         sizes=_narrow(model.support.sizes),
         labels=_narrow(model.support.outcomes),
         weights=model.weights,
+        fixed=np.zeros(0, np.float32) if model.structure.fixed is None else model.structure.fixed,
     )
 
 
@@ -71,6 +73,8 @@ def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
                 f"{VERSION}; upgrade fastcrf"
             )
         check_weights(weights := read("weights"))
+        fixed = read("fixed") if header["version"] >= 3 else weights[:0]
+        check_weights(fixed[fixed != -np.inf])
         model = Model(
             header["labels"],
             header["scheme"],
@@ -78,6 +82,7 @@ def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
             Strings.from_arrays(read("names"), read("name_lengths").astype(np.int64)),
             Support.from_sizes(read("transitions"), read("sizes"), read("labels")),
             weights,
+            Structure(bool(header.get("is_local")), fixed if fixed.size else None),
         )
         return model, header["notes"]
 

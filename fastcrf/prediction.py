@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ._attribute_block import AttributeBlock
 from ._core import Decoder, Plan, Posterior, name_columns, spell
-from .constraints import Constraints, LabelBias, label_scores, pair_scores
+from .constraints import Constraints, LabelBias, steering
 from .features.batch import Batch, Encoded, as_batch
 from .features.blocks import Block, LabelSequences, Sequences
 from .labels import Label, LabelIds, Labelling, PartialLabel
@@ -55,16 +55,12 @@ class Predictor:
         self.model = model
         self._log_space = log_space
         self._n_jobs = n_jobs
-        pairs = pair_scores(model.labels, model.scheme, constraints)
-        biases = label_scores(model.labels, label_bias)
-        self._chain = None
-        if pairs.any() or biases.any():
-            self._chain = model.layout.constrained_chain(model.table, pairs, biases)
+        self._steering = steering(model.labels, model.scheme, constraints, label_bias)
 
     @property
     def is_steered(self) -> bool:
         """By constraints or a label bias."""
-        return self._chain is not None
+        return self._steering is not None
 
     def decode(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Label]]:
         return self._ask(self._best_labels, X, allowed)
@@ -147,12 +143,24 @@ class Predictor:
 
         return self._ask(question, X, allowed)
 
-    def log_likelihoods(self, X: Sequences, y: LabelSequences | None) -> Iterator[float]:
-        """log p(y | x) under the model alone; -inf where y has a label that the model lacks."""
+    def log_likelihoods(
+        self, X: Sequences, y: LabelSequences | None, *, normalised: bool = True
+    ) -> Iterator[float]:
+        """log p(y | x) under the model alone; -inf where y has a label that the model lacks.
+
+        Unless `normalised`, it is that plus log Z.
+        """
         reader = self.model.reader
 
         def work(block: Block) -> list[float]:
-            return self.batch_log_likelihoods(reader.encode(block), block.labels or [], block.first)
+            batch = reader.encode(block)
+            values = self.batch_log_likelihoods(batch, block.labels or [], block.first)
+            if normalised:
+                return values
+            plan = Plan(self.model.layout, batch)
+            return list(
+                values + Posterior(plan, self.model.table, None, self._log_space).log_partitions()
+            )
 
         return self._run(work, reader.labelled_blocks(X, y))
 
@@ -181,11 +189,11 @@ class Predictor:
         self, batch: Batch, allowed: Labelling | None = None, first: int = 0
     ) -> Posterior:
         plan, clamped = Plan(self.model.layout, batch, allowed), allowed is not None
-        return Posterior(plan, self.model.table, self._chain, self._log_space, clamped, first)
+        return Posterior(plan, self.model.table, self._steering, self._log_space, clamped, first)
 
     @cached_property
     def _decoder(self) -> Decoder:
-        return Decoder(self.model.layout, self.model.table, self._chain, self.model.labels)
+        return Decoder(self.model.layout, self.model.table, self._steering, self.model.labels)
 
     def _best_labels(self, posterior: Posterior, batch: Batch) -> list[list[Label]]:
         return spell(posterior.decode(), batch.starts, self.model.labels)

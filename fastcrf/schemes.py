@@ -7,7 +7,7 @@ index L for the sequence boundary.
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,16 +61,18 @@ def parse_labels(labels: Sequence[Label], prefixes: str = _ALL_PREFIXES) -> Tags
     return Tags(roles, types, list(type_ids))
 
 
-def count_pairs(label_ids: Integers, starts: Integers, n_labels: int) -> NDArray[np.int64]:
+def count_pairs(
+    label_ids: Integers, starts: Integers, n_labels: int, weights: NDArray[Any] | None = None
+) -> NDArray[Any]:
     """The pair table of adjacent labels' counts. An empty sequence counts at [L, L].
 
-    Pairs with a negative id, which is a partial label's, are left out.
+    Pairs with a negative id, which is a partial label's, are left out. `weights` are by sequence.
     """
     size = n_labels + 1
     path = np.insert(label_ids.astype(np.int64), starts.astype(np.intp), n_labels)
-    cells = (path[:-1] * size + path[1:])[np.minimum(path[:-1], path[1:]) >= 0]
-    counts = np.bincount(cells, minlength=size * size)
-    return counts.astype(np.int64, copy=False).reshape(size, size)
+    known = np.minimum(path[:-1], path[1:]) >= 0
+    amounts = None if weights is None else weights.repeat(np.diff(starts) + 1)[known]
+    return np.bincount((path[:-1] * size + path[1:])[known], amounts, size**2).reshape(size, size)
 
 
 def allowed_pairs(labels: Sequence[Label], scheme: str) -> NDArray[np.bool_]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from .corpora.corpus import gold_labels
-from .estimator import CRF
+from .estimator import Estimator
 from .evaluation import evaluate
 from .features.blocks import LabelSequences, Sequences
 
 
 def f1_scorer(estimator: Any, X: Sequences, y: LabelSequences | None = None) -> float:
-    """For `scoring=`: the F1 of `evaluate`, for a CRF or for a pipeline that ends in one."""
-    if isinstance(estimator, CRF):
+    """For `scoring=`: the F1 of `evaluate`, for a model or for a pipeline that ends in one."""
+    if isinstance(estimator, Estimator):
         return estimator.evaluate(X, y).f1
     if y is None:
         y = [gold_labels(sentence, index) for index, sentence in enumerate(X)]

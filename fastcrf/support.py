@@ -16,6 +16,13 @@ Vector = NDArray[np.float32]
 DENSE_BYTES = 1 << 21  # for rows that are mostly padding; more than this misses the cache
 
 
+class Structure(NamedTuple):
+    """What a model is made of besides its weights."""
+
+    is_local: bool = False  # each step is normalised on its own
+    fixed: Vector | None = None  # a chain (constraints.py) that is added to the scores
+
+
 class Support(NamedTuple):
     """A weight vector holds the transitions that exist, row by row, then each attribute's weights.
 
@@ -78,7 +85,7 @@ class Support(NamedTuple):
         support = self.with_pairs(kept[self.n_transitions :])
         return support._replace(transitions=transitions), weights[kept]
 
-    def layout(self, frequencies: Integers | None = None) -> Layout:
+    def layout(self, structure: Structure, frequencies: Integers | None = None) -> Layout:
         """Place the weights in a table. Without `frequencies`, earlier attributes are commoner."""
         sizes = self.sizes
         if self.outcomes.max(initial=0) >= FIRST_PAIR:
@@ -93,9 +100,8 @@ class Support(NamedTuple):
         room = DENSE_BYTES // (4 * n_vectors * LANES)
         dense[candidates[np.argsort(-savings, kind="stable")[:room]]] = True
         tiers = frequency_tiers(frequencies)
-        return Layout(
-            self.transitions.view(np.uint8), self.starts, self.outcomes, dense.view(np.uint8), tiers
-        )
+        weights = self.transitions.view(np.uint8), self.starts, self.outcomes
+        return Layout(*weights, dense.view(np.uint8), tiers, *structure)
 
 
 def frequency_tiers(frequencies: Integers) -> NDArray[np.uint8]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from .estimator import CRF, fitted_crf
+from .crf import CRF
 from .evaluation import align
 from .features.blocks import LabelSequences, Sequences
 from .training.dataset import Dataset, read_dataset
@@ -72,7 +72,7 @@ def tune(
         else:
             trials = _rank(path, [(dataset, DevSet.read(X_dev, y_dev, dataset))], 1, settings)
         best = replace(settings, c1=trials[0].c1, c2=trials[0].c2)
-        return Tuning(fitted_crf(train(dataset, best)), trials)
+        return Tuning(CRF.from_fit(train(dataset, best)), trials)
 
 
 def _rank(

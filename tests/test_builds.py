@@ -19,6 +19,7 @@ KERNEL_TESTS = [
     "test_vectors.py",
     "test_edges.py",
     "test_mistake_rules.py",
+    "test_older_models.py",
 ]
 
 

@@ -15,6 +15,8 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_examples_run(page, tmp_path, monkeypatch):
+    if page == "pytorch.md":
+        pytest.importorskip("torch", reason="this page needs `pip install torch`")
     monkeypatch.chdir(tmp_path)
     names = {}
     for example in EXAMPLES[page]:

@@ -9,10 +9,13 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from .lattice cimport length_of, row_of, width_of
+from .local cimport normalise_steps
 from .product cimport ADD_PRODUCT, Operands, multiply_matrix
 from .scoring cimport GATHER, exchange, exchange_edge
 from .simd cimport add_to, fill, vec
-from .types cimport BUNDLE, EVERY_TOKEN, FIRST_TOKEN, LAST_TOKEN, Labelling, Lattice, Plan, Run
+from .types cimport (
+    BUNDLE, CHAIN_ROWS, EVERY_TOKEN, FIRST_TOKEN, LAST_TOKEN, Labelling, Lattice, Plan, Run,
+)
 
 
 cdef inline int64_t origin_of(const Run* run, int s) noexcept nogil:
@@ -32,13 +35,28 @@ cdef inline void _add_edge_scores(void* context, int64_t token, float* step) noe
     )
 
 
+cdef inline const float* _chain_sum(
+    const Lattice* lattice, const float* chain, const float* other, float* out
+) noexcept nogil:
+    cdef int64_t k
+    if other == NULL:
+        return chain
+    for k in range(<int64_t>(lattice.n_labels + CHAIN_ROWS) * lattice.stride):
+        out[k] = chain[k] + other[k]
+    return out
+
+
 cdef inline void begin_task(Run* run) noexcept nogil:
     """Call before the first bundle, and again whenever the table changes."""
     cdef const Plan* plan = run.task.plan
     cdef int stride = run.lattice.stride
     run.first = run.task.first
     run.lattice.n_sequences = 0
-    run.lattice.transitions = run.chain
+    run.chain = _chain_sum(&run.lattice, run.table, run.fixed, run.chain_sums)
+    run.lattice.transitions = _chain_sum(
+        &run.lattice, run.chain, run.steering,
+        run.chain_sums + <int64_t>(run.lattice.n_labels + CHAIN_ROWS) * stride,
+    )
     run.edges.context = run
     run.edges.add_scores = _add_edge_scores
     run.lattice.edges = NULL if plan.edge_starts == NULL else &run.edges
@@ -47,20 +65,37 @@ cdef inline void begin_task(Run* run) noexcept nogil:
         exchange(plan.columns[0], 0, <float*>run.table, run.column_weights, stride, GATHER)
 
 
-cdef inline void _score_sequence(Run* run, int s) noexcept nogil:
-    cdef Lattice* lattice = &run.lattice
+cdef inline void _apply_chain(
+    Lattice* lattice, int s, const float* chain, bint replace
+) noexcept nogil:
+    """Add the chain's rows for every, the first and the last token to a sequence's nodes."""
     cdef int width = width_of(lattice), v
-    cdef const vec* extra = row_of(lattice, run.chain, lattice.n_labels)
+    cdef const vec* extra = row_of(lattice, chain, lattice.n_labels)
     cdef vec* nodes = row_of(lattice, lattice.nodes, lattice.starts[s])
     cdef int64_t length = length_of(lattice, s), t
+    cdef vec every
     for v in range(width):
+        every = extra[<int>EVERY_TOKEN * width + v]
         for t in range(length):
-            nodes[t * width + v] = extra[<int>EVERY_TOKEN * width + v]
+            nodes[t * width + v] = every if replace else nodes[t * width + v] + every
     add_to(nodes, extra + <int>FIRST_TOKEN * width, width)
     add_to(nodes + (length - 1) * width, extra + <int>LAST_TOKEN * width, width)
-    exchange(
-        run.task.plan[0], run.first + s, <float*>run.table, <float*>nodes, lattice.stride, GATHER
-    )
+
+
+cdef inline void _score_sequence(Run* run, int s) noexcept nogil:
+    cdef float* nodes = <float*>row_of(&run.lattice, run.lattice.nodes, run.lattice.starts[s])
+    _apply_chain(&run.lattice, s, run.chain, True)
+    exchange(run.task.plan[0], run.first + s, <float*>run.table, nodes, run.lattice.stride, GATHER)
+
+
+cdef inline void _prepare_to_predict(Run* run, int s) noexcept nogil:
+    cdef const float* steered = run.lattice.transitions
+    if run.is_local:
+        run.lattice.transitions = run.chain
+        normalise_steps(&run.lattice, s)
+        run.lattice.transitions = steered
+    if run.steering != NULL:
+        _apply_chain(&run.lattice, s, run.steering, False)
 
 
 cdef inline void _score_vectors(Run* run) noexcept nogil:
@@ -87,6 +122,8 @@ cdef inline bint load_next_bundle(Run* run) noexcept nogil:
         _score_sequence(run, s)
     if run.task.plan.columns != NULL:
         _score_vectors(run)
+    for s in range(lattice.n_sequences if run.gradient == NULL else 0):
+        _prepare_to_predict(run, s)
     return lattice.n_sequences > 0
 
 

@@ -51,11 +51,10 @@ cdef inline void _exponentiate_step(Lattice* lattice, const float* scores) noexc
     _exponentiate(factors, factors, splat(lattice.shift), size)
 
 
-cdef inline void set_transitions(Lattice* lattice, const float* transitions) noexcept nogil:
+cdef inline void set_transitions(Lattice* lattice) noexcept nogil:
     """Call before `forward_backward`, and again whenever the transitions change."""
     cdef int n = lattice.n_labels, stride = lattice.stride, i, j
-    lattice.transitions = transitions
-    _exponentiate_step(lattice, transitions)
+    _exponentiate_step(lattice, lattice.transitions)
     for i in range(n):
         for j in range(stride):
             lattice.factors_transposed[i * stride + j] = (

@@ -19,6 +19,7 @@ from libc.string cimport memset
 from .bundles cimport begin_task, clamp, load_next_bundle, origin_of, vectors_of
 from .forward_backward cimport forward_backward, rounding_of_log_z, set_transitions
 from .lattice cimport length_of, path_score, width_of
+from .local cimport follow_gold
 from .product cimport ADD_PRODUCT, ADD_SQUARED_PRODUCT, Operands, Operation, multiply_matrix
 from .scoring cimport SCATTER, SCATTER_SQUARED, Flow, exchange, exchange_edge
 from .simd cimport prefetch, splat, vec, vmax
@@ -72,7 +73,9 @@ cdef inline int _add_loss(Run* run, double* loss) noexcept nogil:
         if clamped:
             clamp(run)
             _switch_sides(run)
-        status = forward_backward(lattice)
+        for s in range(lattice.n_sequences if run.is_local else 0):
+            follow_gold(lattice, s, gold_of(run, s))
+        status = OK if run.is_local else forward_backward(lattice)
         if status != OK:
             return status
         for s in range(lattice.n_sequences):
@@ -189,7 +192,7 @@ cdef inline int differentiate(Run* run, double* loss) noexcept nogil:
     cdef int step_size = lattice.n_labels * lattice.stride, status, k
     begin_task(run)
     run.edges.take_marginals = _take_edge_marginals
-    set_transitions(lattice, run.chain)
+    set_transitions(lattice)
     memset(lattice.pair_counts, 0, sizeof(double) * step_size)
     while load_next_bundle(run):
         status = _add_loss(run, loss)
@@ -198,7 +201,8 @@ cdef inline int differentiate(Run* run, double* loss) noexcept nogil:
         if run.curvature != NULL:
             _add_curvature(run)
         _add_gradient(run)
-    loss[0] += rounding_of_log_z(lattice)
+    if not run.is_local:
+        loss[0] += rounding_of_log_z(lattice)
     if not is_partial(run):
         _subtract_gold_pairs(lattice, &run.task)
     for k in range(step_size):

@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from .hashing cimport scramble
 from .lattice cimport length_of, must_stop, path_score, scores_into, width_of
-from .simd cimport first_lane, row_max, splat, sum_lanes, vec, vexp
+from .simd cimport soft_max, vec
 from .types cimport Lattice
 
 
@@ -49,22 +49,13 @@ cdef inline const float* _predecessors(
     Lattice* lattice, int64_t token, const float* edge, int j
 ) noexcept nogil:
     """p(y_{t-1} | y_t = j), valid until the next call. Zeros if nothing leads to j."""
-    cdef int stride = lattice.stride, width = width_of(lattice), i
+    cdef int stride = lattice.stride, i
     cdef const float* before = lattice.forward + (token - 1) * stride
-    cdef vec* shares = <vec*>lattice.backward
     for i in range(lattice.n_labels):
         lattice.backward[i] = before[i] + edge[i * stride + j]
     for i in range(lattice.n_labels, stride):
         lattice.backward[i] = -INFINITY
-    cdef vec top = row_max(shares, width), total = splat(0)
-    if first_lane(top) == -INFINITY:
-        top, total = splat(0), splat(1)
-    for i in range(width):
-        shares[i] = vexp(shares[i] - top)
-        total = total + shares[i]
-    total = splat(1) / sum_lanes(total)
-    for i in range(width):
-        shares[i] = shares[i] * total
+    soft_max(<vec*>lattice.backward, width_of(lattice))
     return lattice.backward
 
 

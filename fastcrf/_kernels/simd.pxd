@@ -3,6 +3,8 @@
 Kernels see a row of floats as `width` vectors, by a cast to `vec*`.
 """
 
+from libc.math cimport INFINITY, logf
+
 cdef extern from "simd.h" nogil:
     enum: LANES
     ctypedef float vec
@@ -71,3 +73,19 @@ cdef inline void add_to(vec* row, const vec* other, int width) noexcept nogil:
     cdef int v
     for v in range(width):
         row[v] = row[v] + other[v]
+
+
+cdef inline double soft_max(vec* row, int width) noexcept nogil:
+    """Turn scores into shares and return their logsumexp; or zeros and -inf, if all are -inf."""
+    cdef vec top = row_max(row, width), total = splat(0)
+    cdef int v
+    if first_lane(top) == -INFINITY:
+        fill(row, 0, width)
+        return -INFINITY
+    for v in range(width):
+        row[v] = vexp(row[v] - top)
+        total = total + row[v]
+    total = sum_lanes(total)
+    for v in range(width):
+        row[v] = row[v] * (splat(1) / total)
+    return <double>first_lane(top) + logf(first_lane(total))

@@ -147,7 +147,11 @@ cdef struct Run:
     Lattice lattice
     Edges edges
     const float* table
-    const float* chain  # the table's own, or a constrained copy
+    bint is_local  # each step is normalised (local.pxd)
+    const float* fixed  # a chain of scores that belong to the model but are no weights; or NULL
+    const float* steering  # a chain of constraints and biases, which count last; or NULL
+    const float* chain  # the table's, with the fixed scores
+    float* chain_sums  # scratch: two chains
     float* column_weights  # a row for each element of a vector
 
     # Only for derivatives
@@ -206,7 +210,7 @@ cdef struct Search:
 cdef struct Kernels:
     int lanes
     int (*forward_backward)(Lattice*) noexcept nogil
-    void (*set_transitions)(Lattice*, const float*) noexcept nogil
+    void (*set_transitions)(Lattice*) noexcept nogil
     int (*viterbi)(Lattice*, int32_t**) noexcept nogil
     void (*begin_task)(Run*) noexcept nogil
     bint (*load_next_bundle)(Run*) noexcept nogil

@@ -15,7 +15,7 @@ from ..corpora.tokenizers import NAMES
 from ..estimator import FORMATS
 from ..schemes import SCHEMES
 from ..training.checkpoint import CHECKPOINT_SECONDS
-from ..training.settings import ALGORITHMS
+from ..training.settings import ALGORITHMS, KINDS
 from ..tuning import C1, C2
 from . import commands
 
@@ -26,7 +26,9 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = _Parser(prog="fastcrf", description="Train and run linear-chain CRF taggers.")
+    parser = _Parser(
+        prog="fastcrf", description="Train and run linear-chain CRF taggers, MEMMs and HMMs."
+    )
     version = f"fastcrf {__version__} ({kernel_build()} kernels)"
     parser.add_argument("--version", action="version", version=version)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -43,6 +45,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         add("-m", "--model", required=True, help="where to write the model")
         add("-t", "--template", help="a template file (default: the built-in one)")
         add("--dev", metavar="FILE", help="held-out data to score, written as DATA is")
+        add("--topology", metavar="SCHEME|FILE", help="constraints that hold in training too")
         _add_input_options(subparser)
         _add_training_options(subparser)
     _add_single_fit_options(train)
@@ -182,6 +185,9 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kind", dest="estimator", choices=KINDS, default="crf", help="default: crf"
+    )
     parser.add_argument("--warm-start", metavar="MODEL", help="start from this model's weights")
     add = parser.add_argument_group("checkpoints").add_argument
     add("--checkpoint", metavar="FILE", help="default: MODEL.checkpoint; removed on success")
@@ -205,6 +211,9 @@ def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
     add("--error-sensitive", action=switch, help="pa: more errors, more margin (default: yes)")
     add("--variance", type=float, help="arow: each weight's first (default: 1)")
     add("--gamma", type=float, help="arow: damps the steps (default: 1)")
+    add = parser.add_argument_group("hmm", argument_default=argparse.SUPPRESS).add_argument
+    add("--smoothing", type=float, help="imagined occurrences of each word (default: 0.2)")
+    add("--spelling", action=switch, help="guess labels from shapes and endings (default: yes)")
 
 
 def _add_search_options(parser: argparse.ArgumentParser) -> None:

@@ -11,17 +11,23 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from typing import IO
+from dataclasses import fields
+from typing import IO, Any
 
 from .. import crfsuite_file, evaluation, kernel_build, tuning
 from ..corpora.conll import read_conll
+from ..crf import CRF
 from ..demo_data import DEMO_DATA
-from ..estimator import CRF, PARAMETERS, load
+from ..estimator import Estimator
 from ..features.template import Template
 from ..files import check_writable, is_special, replacing
+from ..hmm import HMM
 from ..labels import PartialLabel
+from ..loading import ESTIMATORS, load
+from ..schemes import SCHEMES
 from ..training.checkpoint import discard_checkpoint
 from ..training.progress import is_watched
+from ..training.settings import Settings
 from . import inputs
 from .describe import describe, dump, html
 from .tagging import label_finder, tagged_text
@@ -29,14 +35,20 @@ from .tagging import label_finder, tagged_text
 
 def train(options: Namespace) -> None:
     """Train a model on a labelled file."""
-    crf = _untrained(options)
+    tagger = _untrained(options, ESTIMATORS[options.estimator])
+    if isinstance(tagger, HMM):
+        if options.dev or options.warm_start or options.checkpoint:
+            raise ValueError(
+                "an HMM only counts, so it takes no --dev, --warm-start or --checkpoint"
+            )
+        return _save(tagger.fit(inputs.labelled_corpus(options, None)), options)
     start = load(options.warm_start) if options.warm_start else None
     if start:
         inputs.read_as_trained(options, start)
     dev = inputs.labelled_corpus(options, start, options.dev) if options.dev else None
     checkpoint = _checkpoint_path(options)
     try:
-        crf.fit(
+        tagger.fit(
             inputs.labelled_corpus(options, start),
             X_dev=dev,
             warm_start=start,
@@ -47,14 +59,14 @@ def train(options: Namespace) -> None:
         if checkpoint and os.path.exists(checkpoint):
             print(f"fastcrf: run the same command to go on from {checkpoint}", file=sys.stderr)
         raise
-    _save(crf, options)
+    _save(tagger, options)
     if checkpoint:
         discard_checkpoint(checkpoint)
 
 
 def tune(options: Namespace) -> None:
     """Search for the best c1 and c2, list their scores, and train a model with them."""
-    params = _untrained(options).get_params() | {"c1": options.c1s, "c2": options.c2s}
+    params = _untrained(options, CRF).get_params() | {"c1": options.c1s, "c2": options.c2s}
     dev = inputs.labelled_corpus(options, None, options.dev) if options.dev else None
     corpus = inputs.labelled_corpus(options, None)
     result = tuning.tune(corpus, folds=options.folds, X_dev=dev, **params)
@@ -79,11 +91,11 @@ def tag(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     """Score a model on a labelled file, or score a file that is already tagged."""
     if options.model:
-        crf = _configured(load(options.model), options)
-        corpus = inputs.labelled_corpus(options, crf)
+        tagger = _configured(load(options.model), options)
+        corpus = inputs.labelled_corpus(options, tagger)
         pairs: Iterable[tuple[Sequence[PartialLabel], list[str]]] = (
             (gold, list(map(str, predicted)))  # a file's labels are never int
-            for gold, predicted in crf.gold_and_predicted(corpus)
+            for gold, predicted in tagger.gold_and_predicted(corpus)
         )
     else:
         pairs = inputs.gold_and_predicted_columns(options)
@@ -96,11 +108,11 @@ def evaluate(options: Namespace) -> None:
 def inspect(options: Namespace) -> None:
     """Describe a model and list its strongest weights."""
     path = options.path or options.model
-    crf = load(path)
+    tagger = load(path)
     if options.html is None:
-        print(json.dumps(dump(crf)) if options.json else describe(crf, options.top))
+        print(json.dumps(dump(tagger)) if options.json else describe(tagger, options.top))
         return
-    content = html(crf, options.top, os.path.basename(path)).encode()
+    content = html(tagger, options.top, os.path.basename(path)).encode()
     if options.html == "-":
         sys.stdout.buffer.write(content)
     else:
@@ -114,10 +126,10 @@ def convert(options: Namespace) -> None:
     _check_output(options.output, options.model)
     with open(options.model, "rb") as stream:
         is_crfsuite = stream.peek().startswith(crfsuite_file.MAGIC)
-        crf = load(stream)
+        tagger = load(stream)
     if options.no_constraints:
-        crf.set_params(constraints=None, label_bias=None)
-    crf.save(options.output, options.to or ("fastcrf" if is_crfsuite else "crfsuite"))
+        tagger.set_params(constraints=None, label_bias=None)
+    tagger.save(options.output, options.to or ("fastcrf" if is_crfsuite else "crfsuite"))
 
 
 def demo(options: Namespace) -> None:
@@ -134,14 +146,22 @@ def demo(options: Namespace) -> None:
     print("A new sentence\n" + " ".join(w if tag == "O" else f"{w}/{tag}" for w, tag in tagged))
 
 
-def _untrained(options: Namespace) -> CRF:
+def _untrained(options: Namespace, kind: type[Estimator]) -> Any:
     _check_output(
-        options.model, *options.files, options.template, options.dev, options.allowed_pairs
+        options.model,
+        *options.files,
+        options.template,
+        options.dev,
+        options.allowed_pairs,
+        options.topology,
     )
-    crf = CRF(**{name: value for name, value in vars(options).items() if name in PARAMETERS})
+    names = {field.name for field in fields(Settings)}
+    params = {k: v for k, v in vars(options).items() if k in names and v is not None}
     if options.template:
-        crf.template = Template.from_file(options.template, encoding=options.encoding)
-    return _configured(crf, options)
+        params["template"] = Template.from_file(options.template, encoding=options.encoding)
+    if options.topology and options.topology not in SCHEMES:
+        params["topology"] = inputs.allowed_pairs(options.topology, options.encoding)
+    return _configured(kind(**params), options)
 
 
 def _checkpoint_path(options: Namespace) -> str | None:
@@ -154,10 +174,10 @@ def _checkpoint_path(options: Namespace) -> str | None:
     return path
 
 
-def _save(crf: CRF, options: Namespace) -> None:
-    crf.save(options.model)
-    if is_watched(crf.verbose):
-        print(f"{options.model}: {crf.summary_}", file=sys.stderr)
+def _save(tagger: Estimator, options: Namespace) -> None:
+    tagger.save(options.model)
+    if is_watched(getattr(options, "verbose", None)):
+        print(f"{options.model}: {tagger.summary_}", file=sys.stderr)
 
 
 def _check_output(path: str, *sources: str | None) -> None:
@@ -167,14 +187,14 @@ def _check_output(path: str, *sources: str | None) -> None:
             raise ValueError(f"the output would overwrite {source}")
 
 
-def _configured(crf: CRF, options: Namespace) -> CRF:
-    crf.n_jobs, name = options.jobs, label_finder(crf)
+def _configured(tagger: Estimator, options: Namespace) -> Estimator:
+    tagger.n_jobs, name = options.jobs, label_finder(tagger)
     if options.allowed_pairs:
-        pairs = inputs.allowed_pairs(options)
-        crf.constraints = [(a and name(a), b and name(b)) for a, b in pairs]
+        pairs = inputs.allowed_pairs(options.allowed_pairs, options.encoding)
+        tagger.constraints = [(a and name(a), b and name(b)) for a, b in pairs]
     elif options.scheme or options.no_constraints:
-        crf.constraints = options.scheme
-    crf.tokenizer = options.tokenizer or crf.tokenizer
+        tagger.constraints = options.scheme
+    tagger.tokenizer = options.tokenizer or tagger.tokenizer
     if options.biases:
-        crf.label_bias = {name(label): score for label, score in options.biases}
-    return crf
+        tagger.label_bias = {name(label): score for label, score in options.biases}
+    return tagger

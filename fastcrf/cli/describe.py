@@ -5,44 +5,46 @@ from __future__ import annotations
 from typing import Any
 
 from .. import pictures
-from ..estimator import CRF
+from ..estimator import Estimator
 from ..features.encoders import TemplateEncoder
 from ..markup import page
 from ..pictures import visible
 
 
-def describe(crf: CRF, top: int) -> str:
-    lines = [repr(crf), crf.summary_, f"scheme: {crf.scheme_ or 'none'}"]
-    template = _template(crf)
+def describe(tagger: Estimator, top: int) -> str:
+    lines = [repr(tagger), tagger.summary_, f"scheme: {tagger.scheme_ or 'none'}"]
+    template = _template(tagger)
     if template is None:
         lines.append("input: attributes")
     else:
         lines += ["input: columns, through this template", *_indented(template.splitlines())]
 
-    for label, features in crf.top_features(top).items():
+    for label, features in tagger.top_features(top).items():
         lines += ["", visible(str(label)), *_indented([f"{w:+8.3f}  {a}" for a, w in features])]
     return "\n".join(lines)
 
 
-def html(crf: CRF, top: int, title: str) -> str:
-    summary = repr(crf), crf.summary_
-    picture = pictures.model(summary, crf.classes_, crf.transition_features_, crf.top_features(top))
+def html(tagger: Estimator, top: int, title: str) -> str:
+    summary = repr(tagger), tagger.summary_
+    picture = pictures.model(
+        summary, tagger.classes_, tagger.transition_features_, tagger.top_features(top)
+    )
     return page(visible(title), picture)
 
 
-def dump(crf: CRF) -> dict[str, Any]:
+def dump(tagger: Estimator) -> dict[str, Any]:
     return {
-        "labels": crf.classes_,
-        "scheme": crf.scheme_,
-        "template": _template(crf),
-        "transitions": [[*pair, weight] for pair, weight in crf.transition_features_.items()],
-        "states": [[*pair, weight] for pair, weight in crf.state_features_.items()],
-        "edges": [[*triple, weight] for triple, weight in crf.edge_features_.items()],
+        "labels": tagger.classes_,
+        "scheme": tagger.scheme_,
+        "template": _template(tagger),
+        "transitions": [[*pair, weight] for pair, weight in tagger.transition_features_.items()],
+        "states": [[*pair, weight] for pair, weight in tagger.state_features_.items()],
+        "edges": [[*triple, weight] for triple, weight in tagger.edge_features_.items()],
     }
 
 
-def _template(crf: CRF) -> str | None:
-    encoder = crf.model_.encoder
+def _template(tagger: Estimator) -> str | None:
+    encoder = tagger.model_.encoder
     return encoder.template.text if isinstance(encoder, TemplateEncoder) else None
 
 

@@ -17,7 +17,7 @@ from ..corpora.several import corpus_over
 from ..corpora.spans import read_records, read_spans
 from ..corpora.sparse import read_features
 from ..corpora.text import Source, TextFile
-from ..estimator import CRF
+from ..estimator import Estimator
 from ..features.encoders import AttributeEncoder, TemplateEncoder
 from ..labels import PartialLabel
 
@@ -25,29 +25,31 @@ TABLES = ("auto", "columns", "conllu")
 _SEPARATORS = {"tab": "\t", "space": " "}
 
 
-def format_of(options: Namespace, crf: CRF | None, path: str | None = None) -> str:
+def format_of(options: Namespace, tagger: Estimator | None, path: str | None = None) -> str:
     """As named, or else by the file's name or the model's kind. "auto" is columns or CoNLL-U."""
     name = (path or options.files[0]).lower().removesuffix(".gz")
     if options.format != "auto":
         return str(options.format)
     if name.endswith((".jsonl", ".json", ".ndjson")):
         return "spans"
-    if crf is not None and crf.is_segmenter_:
+    if tagger is not None and tagger.is_segmenter_:
         return "segmented"
-    if crf is not None:
-        return "features" if isinstance(crf.model_.encoder, AttributeEncoder) else "auto"
+    if tagger is not None:
+        return "features" if isinstance(tagger.model_.encoder, AttributeEncoder) else "auto"
     return "features" if name.endswith(".crfsuite") else "auto"
 
 
-def labelled_corpus(options: Namespace, crf: CRF | None, path: str | None = None) -> Corpus:
+def labelled_corpus(
+    options: Namespace, tagger: Estimator | None, path: str | None = None
+) -> Corpus:
     """DATA, or another file that is written in the same way."""
     format, source = (
-        format_of(options, crf, path),
+        format_of(options, tagger, path),
         list(map(_source, [path] if path else options.files)),
     )
     if format in TABLES:
         label = "auto" if options.label is None else options.label
-        return corpus_over(source, options.encoding, partial(_table, options, crf, label))
+        return corpus_over(source, options.encoding, partial(_table, options, tagger, label))
     if options.label is not None or options.columns or options.separator:
         raise ValueError(f"--label, --columns and --separator do not apply to --format {format}")
     if format == "features":
@@ -56,7 +58,7 @@ def labelled_corpus(options: Namespace, crf: CRF | None, path: str | None = None
         raise ValueError(f"--unknown and --alternatives do not apply to --format {format}")
     if format == "segmented":
         return read_segmented(source, encoding=options.encoding)
-    tokenizer = options.tokenizer or (crf.tokenizer_ if crf else "words")
+    tokenizer = options.tokenizer or (tagger.tokenizer_ if tagger else "words")
     return read_spans(
         source, tokenizer=tokenizer, offsets=options.offsets, encoding=options.encoding
     )
@@ -74,8 +76,10 @@ def raw_records(options: Namespace) -> Iterator[dict[str, Any]]:
         yield {"text": line}
 
 
-def column_reader(options: Namespace, crf: CRF | None, label: Column | None) -> ColumnReader:
-    return _table(options, crf, label, _only_file(options))
+def column_reader(
+    options: Namespace, tagger: Estimator | None, label: Column | None
+) -> ColumnReader:
+    return _table(options, tagger, label, _only_file(options))
 
 
 def _only_file(options: Namespace) -> TextFile:
@@ -83,40 +87,40 @@ def _only_file(options: Namespace) -> TextFile:
 
 
 def _table(
-    options: Namespace, crf: CRF | None, label: Column | None, file: TextFile
+    options: Namespace, tagger: Estimator | None, label: Column | None, file: TextFile
 ) -> ColumnReader:
     separator = _SEPARATORS.get(options.separator)
     reader = ColumnReader(
         file, label, options.columns, options.format, separator, _markers(options)
     )
-    return crf.model_.reader.adapt(reader) if crf else reader
+    return tagger.model_.reader.adapt(reader) if tagger else reader
 
 
-def conllu_target(options: Namespace, crf: CRF) -> int | None:
+def conllu_target(options: Namespace, tagger: Estimator) -> int | None:
     """The CoNLL-U field that `tag` fills, if it is known."""
     if options.label is not None:
         return column_index(options.label, "conllu", len(CONLLU_FIELDS))
-    encoder = crf.model_.encoder
+    encoder = tagger.model_.encoder
     if isinstance(encoder, TemplateEncoder) and encoder.layout.format == "conllu":
         return encoder.layout.label
     return None
 
 
-def read_as_trained(options: Namespace, crf: CRF) -> None:
+def read_as_trained(options: Namespace, tagger: Estimator) -> None:
     """Name the label and the inputs that were named for this model, unless others are."""
-    encoder = crf.model_.encoder
-    if isinstance(encoder, TemplateEncoder) and format_of(options, crf) in TABLES:
+    encoder = tagger.model_.encoder
+    if isinstance(encoder, TemplateEncoder) and format_of(options, tagger) in TABLES:
         if options.label is None and encoder.layout.label_was_named:
             options.label = encoder.layout.label
         if options.columns is None and encoder.layout.inputs_were_named:
             options.columns = encoder.layout.inputs
 
 
-def forced_column(options: Namespace, crf: CRF) -> Column:
+def forced_column(options: Namespace, tagger: Estimator) -> Column:
     """Where `tag --force` finds the labels."""
     if options.label is not None:
         return cast("Column", options.label)
-    encoder = crf.model_.encoder
+    encoder = tagger.model_.encoder
     if isinstance(encoder, TemplateEncoder) and encoder.layout.label is not None:
         return encoder.layout.label
     return "auto"
@@ -137,9 +141,9 @@ def gold_and_predicted_columns(
         yield sentence.labels or [], [row[-1] for row in sentence.rows]
 
 
-def allowed_pairs(options: Namespace) -> list[tuple[str | None, str | None]]:
+def allowed_pairs(path: str, encoding: str) -> list[tuple[str | None, str | None]]:
     """From a column file, in which <s> is a sequence's start and </s> its end."""
-    file = TextFile(options.allowed_pairs, options.encoding)
+    file = TextFile(path, encoding)
     pairs = []
     for sentence in ColumnReader(file, None, None, "columns", None, Markers()):
         if sentence.layout.width != 2:

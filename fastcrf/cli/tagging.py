@@ -12,57 +12,57 @@ from typing import Any
 
 from ..corpora.annotate import annotate
 from ..corpora.corpus import Sentence
-from ..estimator import CRF
+from ..estimator import Estimator
 from ..features.blocks import LabelSequences, Sequences
 from ..labels import Label, PartialLabel
 from . import inputs
 
 
-def tagged_text(crf: CRF, options: Namespace) -> Iterable[str]:
+def tagged_text(tagger: Estimator, options: Namespace) -> Iterable[str]:
     def predict(sentences: Iterable[Sentence]) -> Iterator[list[str]]:
-        paths = crf.predictor_.decode(*_with_allowed(crf, options, sentences))
+        paths = tagger.predictor_.decode(*_with_allowed(tagger, options, sentences))
         return (list(map(str, labels)) for labels in paths)
 
     sentences: Iterable[Sentence]
     wants_json = options.spans or options.marginals or {options.nbest, options.sample} != {None}
-    format = inputs.format_of(options, crf)
+    format = inputs.format_of(options, tagger)
     if options.text or options.segment or format in ("spans", "segmented"):
         if wants_json or options.force:
             raise ValueError(
                 "raw text takes none of --force, --spans, --marginals, --nbest, --sample"
             )
         return _from_raw_text(
-            crf, options, segment=options.segment or (format == "segmented" and not options.text)
+            tagger, options, segment=options.segment or (format == "segmented" and not options.text)
         )
     if format == "features":
-        sentences = inputs.labelled_corpus(options, crf)
+        sentences = inputs.labelled_corpus(options, tagger)
         if not wants_json:
             return ("\n".join(tags) + "\n\n" for tags in predict(sentences))
     else:
-        label = inputs.forced_column(options, crf) if options.force else None
-        sentences = reader = inputs.column_reader(options, crf, label)
+        label = inputs.forced_column(options, tagger) if options.force else None
+        sentences = reader = inputs.column_reader(options, tagger, label)
         if not wants_json:
-            return annotate(reader, predict, inputs.conllu_target(options, crf))
-    answers = _answers(crf, options, *_with_allowed(crf, options, sentences))
+            return annotate(reader, predict, inputs.conllu_target(options, tagger))
+    answers = _answers(tagger, options, *_with_allowed(tagger, options, sentences))
     return (json.dumps(answer) + "\n" for answer in answers)
 
 
-def label_finder(crf: CRF) -> Callable[[Label], Label]:
+def label_finder(tagger: Estimator) -> Callable[[Label], Label]:
     """From a label as a file or an option spells it, to the model's own, which may be an int."""
-    labels = {str(label): label for label in getattr(crf, "classes_", [])}
+    labels = {str(label): label for label in getattr(tagger, "classes_", [])}
     return lambda text: labels.get(str(text), text)
 
 
-def _from_raw_text(crf: CRF, options: Namespace, *, segment: bool) -> Iterator[str]:
+def _from_raw_text(tagger: Estimator, options: Namespace, *, segment: bool) -> Iterator[str]:
     if segment:
         texts = (record["text"] for record in inputs.raw_records(options))
-        yield from (" ".join(words) + "\n" for words in crf.segment_texts(texts))
+        yield from (" ".join(words) + "\n" for words in tagger.segment_texts(texts))
         return
     records, to_tag = tee(inputs.raw_records(options))
     in_place = options.output and realpath(options.output) == realpath(options.files[0])
     # JSON's escapes are needed only for characters that the encoding lacks.
     escaped = not codecs.lookup(options.encoding).name.startswith("utf")
-    found = crf.tag_texts(record["text"] for record in to_tag)
+    found = tagger.tag_texts(record["text"] for record in to_tag)
     for record, entities in zip(records, found, strict=True):
         if in_place and record.get("spans"):
             raise ValueError(f'the output would overwrite the "spans" of {options.output}')
@@ -71,11 +71,11 @@ def _from_raw_text(crf: CRF, options: Namespace, *, segment: bool) -> Iterator[s
 
 
 def _with_allowed(
-    crf: CRF, options: Namespace, sentences: Iterable[Sentence]
+    tagger: Estimator, options: Namespace, sentences: Iterable[Sentence]
 ) -> tuple[Sequences, LabelSequences | None]:
     if not options.force:
         return sentences, None
-    find = label_finder(crf)
+    find = label_finder(tagger)
 
     def allowed(label: PartialLabel) -> PartialLabel:
         if isinstance(label, Set):
@@ -87,9 +87,9 @@ def _with_allowed(
 
 
 def _answers(
-    crf: CRF, options: Namespace, X: Sequences, allowed: LabelSequences | None
+    tagger: Estimator, options: Namespace, X: Sequences, allowed: LabelSequences | None
 ) -> Iterator[dict[str, Any]]:
-    predictor = crf.predictor_
+    predictor = tagger.predictor_
     if options.spans:
         for spans in predictor.spans(X, allowed):
             yield {"spans": [span._asdict() for span in spans]}

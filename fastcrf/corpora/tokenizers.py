@@ -61,7 +61,7 @@ def tokenize(text: str, tokenizer: Tokenizer = "words") -> list[Bounds]:
     if not isinstance(text, str):
         raise TypeError(f"a text must be a str, not a {type(text).__name__}")
     if isinstance(tokenizer, str):
-        return scan(text, tokenizer != "characters", tokenizer == "hyphenated")
+        return scan(str(text), tokenizer != "characters", tokenizer == "hyphenated")
     if isinstance(tokenizer, re.Pattern):
         return [match.span() for match in tokenizer.finditer(text) if match[0]]
     bounds: list[Bounds] = []
@@ -74,7 +74,7 @@ def tokenize(text: str, tokenizer: Tokenizer = "words") -> list[Bounds]:
 
 def likeliest_tokenizer(tokens: Sequence[str]) -> str:
     """The one that would cut text most as these tokens were cut."""
-    if all(len(scan(token, False, False)) <= 1 for token in tokens):
+    if all(len(scan(str(token), False, False)) <= 1 for token in tokens):
         return "characters"
     return "hyphenated" if any("-" in token.strip("-") for token in tokens) else "words"
 

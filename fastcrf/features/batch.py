@@ -38,6 +38,18 @@ class Batch(NamedTuple):
         starts = offsets(lengths), offsets(sizes)
         return Batch(*starts, self.attributes[entries], values, vectors, self.columns), tokens
 
+    def entries(self) -> tuple[Integers, NDArray[np.int64], NDArray[np.float32]]:
+        """The token, attribute and value of each entry that the model knows, vectors included."""
+        tokens = np.arange(self.starts[-1])
+        owners, attributes = tokens.repeat(np.diff(self.token_starts)), self.attributes
+        values = np.ones(len(attributes), np.float32) if self.values is None else self.values
+        if self.vectors is not None and self.columns is not None:
+            owners = np.append(owners, tokens.repeat(len(self.columns)))
+            attributes = np.append(attributes, np.tile(self.columns, len(tokens)))
+            values = np.append(values, self.vectors)
+        known = attributes >= 0
+        return owners[known], attributes[known].astype(np.int64), values[known]
+
     def column_batch(self) -> Batch:
         """One sequence, with a token for each of the columns."""
         assert self.columns is not None

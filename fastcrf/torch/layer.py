@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ..constraints import Constraints, are_constraints, pair_scores
+from ..constraints import Constraints, are_explicit_constraints, pair_scores
 from ..labels import Label
 from ..lattice import LEFT_OUT
 from ..schemes import SCHEMES
@@ -147,7 +147,7 @@ def _penalties(
         raise ValueError(f"labels must be {num_tags} different names, one for each tag")
     if constraints is None:
         return None
-    if constraints == "auto" or not are_constraints(constraints):
+    if not are_explicit_constraints(constraints):
         raise ValueError(
             f"constraints must be None, one of {', '.join(SCHEMES)}, or a list of "
             f"(previous label, label) pairs, not {constraints!r}"

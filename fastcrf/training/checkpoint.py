@@ -15,7 +15,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..constraints import as_listed
+from ..constraints import Constraints, as_listed
 from ..files import check_writable, remove_leftovers, replacing
 from ..model import Model
 from ..model_file import read_array
@@ -31,7 +31,7 @@ LAST_SECONDS = 10  # of work that may go unsaved while the model is built and wr
 _SETTINGS = (
     *OWN_PARAMETERS,
     *("algorithm", "max_iterations", "tol", "min_freq", "all_possible_states"),
-    *("all_possible_transitions", "edge_prefix", "patience", "log_space", "random_state"),
+    *("all_possible_transitions", "edge_prefix", "patience", "log_space", "random_state", "kind"),
 )
 
 Snapshot = dict[str, Any]  # arrays, and values that JSON can hold
@@ -66,9 +66,9 @@ class Checkpoint:
         identity["data"] = _digest([repr(dataset.labels), names], dataset.shards)
         identity["dev set"] = dev and _digest(map(repr, dev.gold), dev.batches)
         identity["warm start"] = start and _digest([start.weights])
+        identity["topology"] = _in_order(settings.topology)
         if dev:
-            pairs = as_listed(settings.constraints)
-            identity["constraints"] = sorted(map(repr, pairs)) if isinstance(pairs, list) else pairs
+            identity["constraints"] = _in_order(settings.constraints)
             identity["label_bias"] = sorted(map(repr, (settings.label_bias or {}).items()))
         self._identity = json.loads(_as_json(identity))
         if self.exists:
@@ -163,6 +163,11 @@ class _Saved(dict[str, Any]):
 
 def _as_json(value: object) -> str:
     return json.dumps(value, default=np.generic.item)
+
+
+def _in_order(constraints: Constraints) -> object:
+    pairs = as_listed(constraints)
+    return sorted(map(repr, pairs)) if isinstance(pairs, list) else pairs
 
 
 def _digest(*groups: Iterable[object]) -> str:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from .._core import Layout, Plan
 from ..parallel import Workers
-from ..support import Support, Vector
+from ..support import Structure, Support, Vector
 from .dataset import Shard, shard_bytes
 from .objective import Likelihood
 from .plans import Plans
@@ -32,8 +32,8 @@ Sums = tuple[float, NDArray[np.float32]]  # the loss; the gradient and, if asked
 class _Blueprint:
     """What a worker needs to lay the weights out for its own processor."""
 
-    def __init__(self, support: Support, frequencies: NDArray[np.int64]) -> None:
-        self.arguments = support, frequencies
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments  # of `Support.layout`
 
     def __reduce__(self) -> tuple[object, ...]:
         return _Blueprint, self.arguments
@@ -62,8 +62,7 @@ class ClusterLikelihood:
         self,
         client: Any,
         shards: Shelf[Shard],
-        support: Support,
-        frequencies: NDArray[np.int64],
+        blueprint: tuple[Support, Structure, NDArray[np.int64]],
         log_space: bool,
     ) -> None:
         self._client, self._log_space = client, log_space
@@ -74,7 +73,7 @@ class ClusterLikelihood:
         n_bytes = sum(map(shard_bytes, shards))
         n_parts = max(len(threads), -(-n_bytes // PART_BYTES), -(-len(shards) // MAX_HELD))
         n_parts = min(len(shards), n_parts + -n_parts % len(threads))
-        self._blueprint = self._submit(_Blueprint, support, frequencies)
+        self._blueprint = self._submit(_Blueprint, *blueprint)
         self._parts = []
         for index, worker in enumerate(islice(cycle(threads), n_parts)):
             own = _Part([shards[k] for k in range(index, len(shards), n_parts)])

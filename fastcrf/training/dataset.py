@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,12 +62,17 @@ class Dataset:
     encoder: Encoder
     cutting: Cutting | None  # None unless it has words
 
-    def pair_counts(self) -> NDArray[np.int64]:
+    def pair_counts(self, *, weighted: bool = False) -> NDArray[Any]:
         """How often each label follows each other; the last index is the sequence's boundary."""
-        counts = np.zeros((len(self.labels) + 1,) * 2, np.int64)
-        for shard in self.shards:
-            counts += count_pairs(shard.labelling.ids, shard.batch.starts, len(self.labels))
+        counts = np.zeros((len(self.labels) + 1,) * 2, np.float64 if weighted else np.int64)
+        for batch, labelling, weights in self.shards:
+            amounts = weights if weighted else None
+            counts += count_pairs(labelling.ids, batch.starts, len(self.labels), amounts)
         return counts
+
+    def require_whole_labels(self, user: str) -> None:
+        if any(shard.labelling.is_partial for shard in self.shards):
+            raise ValueError(f"{user} needs every label, and some are unknown or sets")
 
 
 def read_dataset(

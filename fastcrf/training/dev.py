@@ -22,8 +22,6 @@ from ..support import Vector
 from .dataset import Dataset
 from .problem import Problem
 
-Doubles = NDArray[np.float64]
-
 
 class DevSet(NamedTuple):
     gold: Sequence[Sequence[PartialLabel]]
@@ -53,14 +51,14 @@ class DevScorer:
         dev: DevSet,
         labels: Sequence[Label],
         problem: Problem,
-        rules: tuple[Doubles, Doubles],
+        steering: Vector | None,
         log_space: bool,
         workers: Workers,
     ) -> None:
         self._labels, self._gold = tuple(labels), dev.gold
         self._layout = problem.layout
         self._log_space = log_space
-        self._rules = rules
+        self._steering = steering
         self._workers = workers
         self._table = problem.layout.new_table()
         self._parts = [
@@ -70,11 +68,10 @@ class DevScorer:
 
     def __call__(self, weights: Vector) -> Report:
         self._layout.fill(self._table, weights, 0, len(weights))
-        constrained = self._layout.constrained_chain(self._table, *self._rules)
 
         def decode(part: tuple[int, NDArray[np.int64], Plan]) -> list[list[Label]]:
             first, starts, plan = part
-            posterior = Posterior(plan, self._table, constrained, self._log_space, first=first)
+            posterior = Posterior(plan, self._table, self._steering, self._log_space, first=first)
             return spell(posterior.decode(), starts, self._labels)
 
         return evaluate(self._gold, chain.from_iterable(self._workers.stream(decode, self._parts)))

@@ -20,6 +20,7 @@ from .settings import Settings
 
 # The template is stored with the model, and the others belong to the machine that runs it.
 _UNSAVED = ("template", "max_memory", "n_jobs", "verbose")
+_PAIRS = ("constraints", "topology")
 
 
 class Iteration(NamedTuple):
@@ -64,6 +65,8 @@ class Fit:
         text = f"{len(self.model.labels):,} labels, {summary.n_weights:,} weights, "
         if summary.stop_reason == "imported":
             return text + "imported from CRFsuite"
+        if summary.stop_reason == "counted":
+            return text + f"joint log-likelihood {-summary.loss:,.2f}"
         text += (
             f"objective {summary.loss:,.2f} after {len(summary.history):,} iterations "
             f"({summary.stop_reason})"
@@ -76,7 +79,7 @@ class Fit:
     def write(self, stream: IO[bytes], **changed: Any) -> None:
         settings = replace(self.settings, **changed)
         parameters = {name: value for name, value in vars(settings).items() if name not in _UNSAVED}
-        parameters["constraints"] = as_listed(settings.constraints)
+        parameters |= {name: as_listed(parameters[name]) for name in _PAIRS}
         if settings.label_bias is not None:  # JSON would turn int keys into text
             parameters["label_bias"] = list(settings.label_bias.items())
         parameters["tokenizer"] = tokenizers.to_json(settings.tokenizer)
@@ -100,7 +103,7 @@ class Fit:
                 None if notes["builtin_template"] else getattr(model.encoder, "template", None)
             )
             parameters = notes["parameters"]
-            parameters["constraints"] = as_listed(parameters["constraints"])
+            parameters |= {name: as_listed(parameters.get(name)) for name in _PAIRS}
             if parameters.get("label_bias") is not None:
                 parameters["label_bias"] = dict(parameters["label_bias"])
             parameters["tokenizer"] = tokenizers.from_json(parameters.get("tokenizer"))

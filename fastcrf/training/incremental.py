@@ -99,6 +99,8 @@ def learn_more(
 ) -> IncrementalFit:
     """One pass over more data. `fit` stays as it is, whether or not that succeeds."""
     start = time.perf_counter()
+    if settings.topology is not None or (fit and fit.settings.topology is not None):
+        raise ValueError("partial_fit takes no topology; use constraints, or fit")
     if fit is None:
         encoder, blocks = with_encoder(X, y, settings.template, sample_weight)
         ledger = Ledger.empty(encoder)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..features.batch import Batch
-from ..keys import NONE, Keys, pack, unpack
+from ..keys import NONE, Keys, pack, sum_by_key, unpack
 from ..labels import Labelling
 from ..ragged import Integers, row_of
 from .dataset import Dataset
@@ -25,21 +25,14 @@ def seen_transitions(dataset: Dataset) -> NDArray[np.bool_]:
     return seen
 
 
-def count_edge_pairs(dataset: Dataset, is_edge: NDArray[np.bool_]) -> tuple[Keys, Integers]:
+def count_edge_pairs(
+    dataset: Dataset, is_edge: NDArray[np.bool_]
+) -> tuple[Keys, NDArray[np.float64]]:
     """The sorted keys of the (attribute, previous label, label) that occur, and how often."""
-    found: list[tuple[Keys, Integers]] = []
-    for batch, labelling, _ in dataset.shards:
-        found.append(_named_pairs(*_edge_entries(batch, is_edge), labelling))
-        # Merging whenever they have doubled keeps both memory and time in proportion.
-        if sum(len(keys) for keys, _ in found) > 2 * len(found[0][0]):
-            found = [_merged(found)]
-    return _merged(found)
-
-
-def _merged(found: list[tuple[Keys, Integers]]) -> tuple[Keys, Integers]:
-    keys, counts = map(np.concatenate, zip(*found, strict=True))
-    keys, groups = np.unique(keys, return_inverse=True)
-    return keys, np.bincount(groups, counts).astype(np.int64)
+    return sum_by_key(
+        _named_pairs(*_edge_entries(batch, is_edge), labelling)
+        for batch, labelling, _ in dataset.shards
+    )
 
 
 def count_edge_entries(dataset: Dataset, is_edge: NDArray[np.bool_]) -> NDArray[np.int64]:

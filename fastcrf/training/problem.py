@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from .._core import Plan
+from ..constraints import chain_scores, pair_scores
 from ..keys import Keys
 from ..parallel import Workers
-from ..support import Vector
+from ..support import Structure, Vector
 from .cluster import ClusterLikelihood
 from .dataset import Dataset
-from .lbfgs import Function
+from .lbfgs import Function, Objective
 from .objective import Likelihood
 from .plans import Plans
 from .rotation import Rotation
 from .rules import Sgd, State
+from .scaling import Counts
 from .selection import select_weights
 from .settings import Settings
 
@@ -41,19 +43,28 @@ class Problem:
         keep_shards: bool = True,
         client: Any = None,
     ) -> None:
+        self.structure = _structure(dataset, settings)
         self.selection = selection = select_weights(dataset, settings, known)
-        self.layout = layout = selection.trained.layout(selection.frequencies)
+        self.layout = layout = selection.trained.layout(self.structure, selection.frequencies)
         may_rotate = settings.algorithm == "lbfgs" and not settings.c1 and known is None
         self.rotation = Rotation.find(dataset, selection) if may_rotate else None
+        self.counts = None
+        if settings.algorithm == "iterative-scaling" and known is None:
+            dataset.require_whole_labels("iterative scaling")
+            self.counts = Counts.of(dataset, selection)
         storage, cluster = dataset.shards.storage, None
         shards = iter(dataset.shards) if keep_shards else dataset.shards.drain()
         if client is not None:
-            blueprint = selection.trained, selection.frequencies
-            cluster = ClusterLikelihood(client, dataset.shards, *blueprint, settings.log_space)
+            blueprint = selection.trained, self.structure, selection.frequencies
+            cluster = ClusterLikelihood(client, dataset.shards, blueprint, settings.log_space)
             storage.callback(cluster.close)
             shards = islice(shards, HEAD_START_SHARDS)
         self.plans = Plans(layout, workers.stream(lambda s: Plan(layout, *s), shards), storage)
         self.likelihood: Function = cluster or Likelihood(self.plans, workers, settings.log_space)
+
+    def objective(self, settings: Settings) -> Objective:
+        penalties = float(settings.c1), float(settings.c2)
+        return Objective(self.likelihood, *penalties, self.selection.copies, self.selection.scales)
 
     def sgd(self, settings: Settings, seed: int | None) -> Sgd:
         return Sgd(self.plans, self.selection, settings, seed)
@@ -67,3 +78,19 @@ class Problem:
         self.likelihood(weights, np.zeros_like(weights), curvature)
         roots = np.sqrt(TRUSTED_EPOCHS * np.maximum(curvature, 0)) / self.selection.scales
         return State(weights, roots, np.zeros_like(weights))
+
+
+def _structure(dataset: Dataset, settings: Settings) -> Structure:
+    if is_local := settings.kind == "memm":
+        dataset.require_whole_labels("an MEMM")
+    if settings.topology is None:
+        return Structure(is_local)
+    pairs = pair_scores(dataset.labels, None, settings.topology)
+    pairs[-1, -1] = 0  # an empty sequence
+    for previous, label in np.argwhere(dataset.pair_counts() * (pairs < 0)):
+        names = [*map(repr, dataset.labels), None]
+        raise ValueError(
+            f"the topology forbids {names[label] or 'the end'} after "
+            f"{names[previous] or 'the start'}, but the training labels have that"
+        )
+    return Structure(is_local, chain_scores(pairs))

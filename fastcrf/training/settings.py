@@ -1,4 +1,4 @@
-"""The parameters of a CRF, checked before any work is done."""
+"""The parameters of a model, checked before any work is done."""
 
 from __future__ import annotations
 
@@ -12,13 +12,20 @@ from numbers import Integral, Real
 import numpy as np
 
 from .._core import MAX_MEMORIES
-from ..constraints import Constraints, LabelBias, are_constraints, is_label_bias
+from ..constraints import (
+    Constraints,
+    LabelBias,
+    are_constraints,
+    are_explicit_constraints,
+    is_label_bias,
+)
 from ..corpora import tokenizers
 from ..corpora.tokenizers import Tokenizer
 from ..features.template import Template
 from ..schemes import SCHEMES
 
 MAX_PENALTY = 1e15
+KINDS = ("crf", "memm", "hmm")
 
 # The parameters that only some algorithms have.
 ALGORITHMS = {
@@ -27,13 +34,14 @@ ALGORITHMS = {
     "ap": ("averaging",),
     "pa": ("pa_type", "c", "error_sensitive", "averaging"),
     "arow": ("variance", "gamma"),
+    "iterative-scaling": ("c2",),
 }
 OWN_PARAMETERS = tuple(dict.fromkeys(chain.from_iterable(ALGORITHMS.values())))
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`CRF` documents each field."""
+    """The estimators document each field but `kind`, which says whose they are."""
 
     algorithm: str = "lbfgs"
     c1: float = 0.0
@@ -61,6 +69,10 @@ class Settings:
     averaging: bool = True
     variance: float = 1.0
     gamma: float = 1.0
+    topology: Constraints = None
+    kind: str = "crf"
+    smoothing: float = 0.2
+    spelling: bool = True
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -69,6 +81,8 @@ class Settings:
             is_set = getattr(self, name) != getattr(Settings, name)
             if is_set and name not in ALGORITHMS[self.algorithm]:
                 raise ValueError(f"{name} is not a parameter of algorithm={self.algorithm!r}")
+        if self.kind == "memm" and "c2" not in ALGORITHMS[self.algorithm]:
+            raise ValueError(f"an MEMM needs a likelihood, which {self.algorithm!r} does not train")
 
     def with_features_of(self, trained: Settings) -> Settings:
         """With a trained model's template, edge prefix and tokenizer, unless others are given."""
@@ -140,6 +154,13 @@ _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
         are_constraints,
         f"'auto', None, one of {', '.join(SCHEMES)}, or a list of (previous label, label) pairs",
     ),
+    "topology": (
+        are_explicit_constraints,
+        f"None, one of {', '.join(SCHEMES)}, or a list of (previous label, label) pairs",
+    ),
+    "kind": (lambda value: value in KINDS, f"one of {', '.join(KINDS)}"),
+    "smoothing": _POSITIVE,
+    "spelling": _SWITCH,
     "label_bias": (is_label_bias, "None or a dict from labels to numbers within ±10,000"),
     "tokenizer": (
         lambda value: value is None or tokenizers.is_tokenizer(value),

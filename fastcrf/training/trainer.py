@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..constraints import label_scores, pair_scores
+from ..constraints import steering
 from ..keys import renumber
 from ..model import Model
 from ..parallel import Workers
@@ -19,11 +19,12 @@ from .control import Callback, Control
 from .dataset import Dataset
 from .dev import DevScorer, DevSet
 from .fit import Fit, Summary
-from .lbfgs import Lbfgs, Objective
+from .lbfgs import Lbfgs
 from .memory import check_room
 from .problem import TRUSTED_EPOCHS, Problem
 from .rotation import RotatedLbfgs
 from .rules import MistakeDriven
+from .scaling import IterativeScaling
 from .selection import Selection
 from .settings import Settings
 
@@ -46,6 +47,7 @@ def train(
     with Workers(settings.n_jobs) as workers:
         trainer = Trainer(dataset, settings, workers, keep_shards=False, client=client)
         scheme, selection = trainer.scheme, trainer.problem.selection
+        structure = trainer.problem.structure
         weights = None if start is None else _carried_weights(start, dataset, selection)
         if checkpoint and checkpoint.exists:  # it replaces any start, so spare the head start
             weights = np.zeros(trainer.problem.layout.n_weights, np.float32)
@@ -59,7 +61,7 @@ def train(
         )
     attributes, support, weights = selection.expand(weights)
     names = dataset.attributes.take(attributes)
-    model = Model(dataset.labels, scheme, dataset.encoder, names, support, weights)
+    model = Model(dataset.labels, scheme, dataset.encoder, names, support, weights, structure)
     return Fit(model, summary, settings, dataset.cutting)
 
 
@@ -72,15 +74,14 @@ class Trainer:
         check_room(settings, len(dataset.labels))
         self._labels, self._log_space, self._workers = dataset.labels, settings.log_space, workers
         self.scheme = detect_scheme(dataset.labels, dataset.pair_counts())
-        self._rules = (
-            pair_scores(dataset.labels, self.scheme, settings.constraints),
-            label_scores(dataset.labels, settings.label_bias),
+        self._steering = steering(
+            dataset.labels, self.scheme, settings.constraints, settings.label_bias
         )
         self.problem = Problem(dataset, settings, workers, **problem_options)
 
     def dev_scorer(self, dev: DevSet) -> DevScorer:
         return DevScorer(
-            dev, self._labels, self.problem, self._rules, self._log_space, self._workers
+            dev, self._labels, self.problem, self._steering, self._log_space, self._workers
         )
 
     def optimise(
@@ -92,7 +93,11 @@ class Trainer:
         checkpoint: Checkpoint | None = None,
     ) -> tuple[Vector, Summary]:
         control = Control(settings, self.dev_scorer(dev) if dev else None, callbacks, checkpoint)
-        runs = {"lbfgs": self._run_lbfgs, "sgd": self._run_sgd}
+        runs = {
+            "lbfgs": self._run_lbfgs,
+            "sgd": self._run_sgd,
+            "iterative-scaling": self._run_scaling,
+        }
         run = runs.get(settings.algorithm, self._run_on_mistakes)
         weights, loss, stop_reason = run(settings, start, control)
         record = control.history, control.dev_scores, control.best_iteration
@@ -101,20 +106,23 @@ class Trainer:
     def _run_lbfgs(
         self, settings: Settings, start: Vector | None, control: Control
     ) -> tuple[Vector, float, str]:
-        problem, selection = self.problem, self.problem.selection
+        problem = self.problem
         start = _head_start(problem, settings) if start is None else start
-        objective = Objective(
-            problem.likelihood,
-            float(settings.c1),
-            float(settings.c2),
-            selection.copies,
-            selection.scales,
-        )
-        arguments = objective, start, settings.num_memories, self._workers
+        arguments = problem.objective(settings), start, settings.num_memories, self._workers
         rotation = None if settings.c1 else problem.rotation
         lbfgs = RotatedLbfgs(rotation, *arguments) if rotation else Lbfgs(*arguments)
         stop_reason = control.run(lbfgs, settings.max_iterations, "iterations")
         return *control.outcome(lbfgs), stop_reason
+
+    def _run_scaling(
+        self, settings: Settings, start: Vector | None, control: Control
+    ) -> tuple[Vector, float, str]:
+        problem = self.problem
+        assert problem.counts is not None
+        start = np.zeros(problem.layout.n_weights, np.float32) if start is None else start
+        scaling = IterativeScaling(problem.objective(settings), problem.counts, start)
+        stop_reason = control.run(scaling, settings.max_iterations, "iterations")
+        return *control.outcome(scaling), stop_reason
 
     def _run_sgd(
         self, settings: Settings, start: Vector | None, control: Control

@@ -1,0 +1,62 @@
+"""The conditional random field."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from . import explanation
+from .corpora.tokenizers import tokenize
+from .explanation import Explanation
+from .features.blocks import LabelSequences, Sequences
+from .labels import Label
+from .log_linear import LogLinear
+from .training.incremental import learn_more
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CRF(LogLinear):
+    """A linear-chain conditional random field. `LogLinear` and `Estimator` list most parameters.
+
+    Training minimises the summed negative log-likelihood + c1 * |w|_1 + c2 * |w|^2. `algorithm` may
+    also be one that learns from mistakes, without penalties: "ap" (averaged perceptron), "pa"
+    (passive-aggressive) or "arow". In `y`, a token may have a set of labels, or None for any.
+
+    Args:
+        pa_type, c: How "pa" limits a step: 0 not at all, 1 at c, and 2 smoothly, by 1 / (2 c).
+        error_sensitive: "pa" seeks a margin of the root of the number of wrong labels, and not 1.
+        averaging: "ap" and "pa" return the mean of the weights over all steps, and not the last.
+        variance, gamma: Each weight's first variance in "arow", and what damps its steps.
+    """
+
+    KIND = "crf"
+
+    pa_type: int = 1
+    c: float = 1.0
+    error_sensitive: bool = True
+    averaging: bool = True
+    variance: float = 1.0
+    gamma: float = 1.0
+
+    def partial_fit(
+        self,
+        X: Sequences,
+        y: LabelSequences | None = None,
+        *,
+        sample_weight: Iterable[float] | None = None,
+    ) -> CRF:
+        """Learn from more data in one pass of SGD, and keep what has been learned before."""
+        return self._use(learn_more(self._fit, X, y, sample_weight, self._settings()))
+
+    def explain(self, tokens: Sequence[Any], labels: Iterable[Label] | None = None) -> Explanation:
+        """What each feature adds to the score of the predicted labels, or of these.
+
+        A str is raw text, which is cut into tokens first.
+        """
+        if isinstance(tokens, str):
+            tokens = [tokens[start:end] for start, end in tokenize(tokens, self.tokenizer_)]
+        tokens = list(tokens) if isinstance(tokens, Iterator) else tokens
+        predicted = self.predict_single(tokens)
+        chosen = predicted if labels is None else labels
+        return explanation.explain(self.model_, tokens, chosen, self.label_bias or {})

@@ -1,0 +1,51 @@
+"""The hidden Markov model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .estimator import Estimator
+from .features.blocks import LabelSequences, Sequences
+from .training.counting import WORDS, count
+from .training.dataset import read_dataset
+from .training.shelf import Storage
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class HMM(Estimator):
+    """A first-order hidden Markov model of words, or of the first column of rows.
+
+    `Estimator` lists the other parameters.
+
+    Args:
+        smoothing: How many imagined occurrences each word gets, and each label's successors.
+        spelling: Share those of a word among the labels by its shape and its ending, which is also
+            how unknown words are tagged. If not, they are shared equally.
+    """
+
+    KIND = "hmm"
+
+    smoothing: float = 0.2
+    spelling: bool = True
+
+    def fit(
+        self,
+        X: Sequences,
+        y: LabelSequences | None = None,
+        *,
+        sample_weight: Iterable[float] | None = None,
+    ) -> HMM:
+        """Count the words and labels of a corpus, each sequence as often as its weight says."""
+        settings = self._settings()
+        with Storage(settings.max_memory) as storage:
+            return self._use(count(read_dataset(X, y, WORDS, storage, sample_weight), settings))
+
+    def joint_log_likelihood(
+        self, X: Sequences, y: LabelSequences | None = None
+    ) -> NDArray[np.float64]:
+        """log p(words, labels) for each sequence, given its length. A None in `y` is summed out."""
+        return np.fromiter(self.predictor_.log_likelihoods(X, y, normalised=False), np.float64)

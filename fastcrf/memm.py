@@ -1,0 +1,13 @@
+"""The maximum-entropy Markov model."""
+
+from .log_linear import LogLinear
+
+
+class MEMM(LogLinear):
+    """The CRF's features and weights, normalised for each previous label and not over all paths.
+
+    p(labels | tokens) is the product of p(label | previous label, tokens). `LogLinear` and
+    `Estimator` list the parameters.
+    """
+
+    KIND = "memm"
