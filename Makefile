@@ -2,7 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 CYTHON := $(shell find fastcrf -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 
-.PHONY: demo test lint bench check-wheel clean
+SECONDS ?= 300
+SANITIZED := build/sanitized
+# Python is not built with the sanitizers, so their runtime must come first, and it never frees all.
+SANITIZED_PYTHON = PYTHONPATH=$(CURDIR)/$(SANITIZED) PYTHONMALLOC=malloc \
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 $(CURDIR)/$(BIN)/python
+
+.PHONY: demo test lint bench wheel check-wheel check-installs sanitize fuzz sanitized clean
 
 demo: .venv/built
 	$(BIN)/fastcrf demo
@@ -19,12 +26,30 @@ lint: .venv/built .venv/has-lint
 	@PATH="$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
 
-# Build a wheel from the sdist, and run it in an environment outside the checkout.
-check-wheel: .venv/has-lint
-	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
-	$(BIN)/python -m build --outdir "$$work" . > "$$work/log" 2>&1 || { cat "$$work/log"; exit 1; }; \
-	$(PYTHON) -m venv "$$work/env"; \
-	cd "$$work"; env/bin/pip install --quiet *.whl; env/bin/fastcrf demo
+# The sdist, and a wheel that is built from it and tagged for the oldest Linux that runs it.
+wheel: .venv/has-wheel
+	rm -rf dist
+	$(BIN)/python -m build --quiet --outdir dist/raw .
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist dist/raw/*.whl
+	mv dist/raw/*.tar.gz dist && rm -r dist/raw
+
+check-wheel: wheel
+	$(PYTHON) tests/try_install.py --no-compiler dist/*.whl
+
+check-installs: check-wheel
+	$(PYTHON) tests/try_install.py dist/*.tar.gz git+file://$(CURDIR)
+
+sanitize: sanitized
+	cd $(SANITIZED) && $(SANITIZED_PYTHON) -m pytest --capture=sys -m "not measures_memory"
+
+fuzz: sanitized
+	cd $(SANITIZED) && $(SANITIZED_PYTHON) -m tests.fuzzing --seconds $(SECONDS) $(PARSERS)
+
+# A copy of the checkout, built with bounds checks, AddressSanitizer and UBSan.
+sanitized: .venv/has-test .venv/has-wheel
+	mkdir -p $(SANITIZED)
+	git ls-files --cached --others --exclude-standard | tar -cT - | tar -xC $(SANITIZED)
+	cd $(SANITIZED) && FASTCRF_SANITIZE=1 $(CURDIR)/$(BIN)/python setup.py -q build_ext --inplace
 
 clean:
 	rm -rf .venv build dist *.egg-info

@@ -11,9 +11,13 @@ from setuptools import Extension, setup
 MSVC = sys.platform == "win32"
 X86_64 = sysconfig.get_platform().endswith("x86_64")
 
-COMMON_FLAGS = [] if MSVC else ["-O3", "-g0", "-ffp-contract=fast"]
+CHECKED = bool(os.environ.get("FASTCRF_SANITIZE"))  # see `make sanitize`
+
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] * CHECKED
+OPTIMISATION = ["-O1", "-g1", *SANITIZERS] if CHECKED else ["-O3", "-g0"]
+COMMON_FLAGS = [] if MSVC else [*OPTIMISATION, "-ffp-contract=fast"]
 # The kernels rely on inlining to fix their tile sizes, and the readers of attributes gain by it.
-INLINE_FLAGS = [] if MSVC else ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+INLINE_FLAGS = [] if MSVC or CHECKED else ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 BUILD_FLAGS = {"baseline": []}
 if X86_64:
     BUILD_FLAGS |= {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f", "-mavx2", "-mfma"]}
@@ -34,6 +38,7 @@ def extensions() -> list[Extension]:
                 extra_compile_args=COMMON_FLAGS
                 + INLINE_FLAGS * (is_build or source.stem in ("_attributes", "_sparse"))
                 + BUILD_FLAGS.get(source.stem, []),
+                extra_link_args=SANITIZERS,
             )
         )
     return found
@@ -45,9 +50,9 @@ setup(
         build_dir="build/cython",
         compiler_directives={
             "language_level": 3,
-            "boundscheck": False,
+            "boundscheck": CHECKED,
             "wraparound": False,
-            "initializedcheck": False,
+            "initializedcheck": CHECKED,
             "cdivision": True,
             "auto_pickle": False,
         },

@@ -18,7 +18,7 @@ cdef class Buffer:
         free(self.data)
 
     cdef int grow(self, int64_t n_bytes) except -1 nogil:
-        cdef int64_t capacity = max(2 * self.capacity, self.size + n_bytes + FIRST_BYTES)
+        cdef int64_t capacity = max(2 * self.capacity, self.size + n_bytes + 1, FIRST_BYTES)
         cdef char* data = <char*>realloc(self.data, capacity + SLACK)
         if data == NULL:
             raise MemoryError()

@@ -14,6 +14,7 @@ from libc.string cimport memcpy, memset
 
 import os
 from importlib import import_module
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -35,7 +36,12 @@ from ._kernels.types cimport (
 cdef enum:
     CACHE_LINE = 64
 
-BUILDS = ("baseline",) + ("avx2",) * bool(cpu_has_avx2()) + ("avx512",) * bool(cpu_has_avx512())
+# A universal macOS binary has only the baseline, whatever the processor.
+BUILDS = tuple([
+    name
+    for name, runs in [("baseline", True), ("avx2", cpu_has_avx2()), ("avx512", cpu_has_avx512())]
+    if runs and find_spec(f"fastcrf._kernels.{name}")
+])
 BUILD = os.environ.get("FASTCRF_KERNELS") or max(BUILDS, key=BUILDS.index)
 if BUILD not in BUILDS:
     raise ImportError(f"FASTCRF_KERNELS is {BUILD!r}, but this CPU runs only {', '.join(BUILDS)}")
@@ -62,6 +68,19 @@ cdef int _require(bint condition, str problem) except -1:
     return 0
 
 
+ctypedef fused item:
+    uint8_t
+    int32_t
+    float
+    double
+
+
+@cython.boundscheck(False)
+cdef inline const item* _start(const item[::1] view) noexcept nogil:
+    """Where an array lies. It may be empty, which a build with bounds checks must allow."""
+    return &view[0]
+
+
 cdef bint _are_offsets(const int64_t[::1] offsets, int64_t total) noexcept:
     """Do they rise from 0 to `total`?"""
     cdef Py_ssize_t n = offsets.shape[0], i
@@ -80,7 +99,7 @@ cdef bint _are_within(const int32_t* ids, int64_t n, int32_t lowest, int64_t cou
 
 
 cdef bint _are_ids(const int32_t[::1] ids, int32_t lowest, int64_t count) noexcept:
-    return _are_within(&ids[0], ids.shape[0], lowest, count)
+    return _are_within(_start(ids), ids.shape[0], lowest, count)
 
 
 cdef bint _are_binary(const float[::1] values) noexcept:

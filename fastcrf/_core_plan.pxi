@@ -56,10 +56,11 @@ cdef class Plan:
         self.n_batch_sequences = starts.shape[0] - 1
         self._sort(starts)
         cdef types.Batch view = types.Batch(
-            attributes.shape[0], &starts[0], &token_starts[0], &attributes[0], NULL, 0, NULL, NULL
+            attributes.shape[0], &starts[0], &token_starts[0], _start(attributes),
+            NULL, 0, NULL, NULL,
         )
         if values is not None:
-            view.values = &values[0]
+            view.values = _start(values)
         self._build(view, values is not None and not _are_binary(values))
         if batch.vectors is not None:
             self._add_vectors(&view, batch)
@@ -113,7 +114,8 @@ cdef class Plan:
         self.columns = Plan(self.layout, batch.column_batch())
         _require(self.columns.n_sequences == 1 and self.columns.n_tokens() == n, "no such columns")
         _require(_are_ids(columns, -1, self.layout.n_attributes), "a column is out of range")
-        view.n_columns, view.columns, view.vectors = n, &columns[0], &vectors[0, 0]
+        view.n_columns, view.columns = n, &columns[0]
+        view.vectors = &vectors[0, 0] if n_tokens else NULL
         self.plan.n_columns, self.plan.columns = n, &self.columns.plan
         self.plan.vectors = <float*>self.arena.take(n_tokens * n, sizeof(float))
         with nogil:
@@ -141,14 +143,14 @@ cdef class Plan:
             _are_ids(ids, <int32_t>-n_sets, n_labels) and _are_ids(members, 0, n_labels),
             "a label is out of range",
         )
-        self.labelling.ids = <int32_t*>self.arena.copy(&ids[0], n_tokens, sizeof(int32_t))
+        self.labelling.ids = <int32_t*>self.arena.copy(_start(ids), n_tokens, sizeof(int32_t))
         self.n_sets = n_sets
         if n_sets:
             self.labelling.set_starts = <int64_t*>self.arena.copy(
                 &set_starts[0], n_sets + 1, sizeof(int64_t)
             )
             self.labelling.members = <int32_t*>self.arena.copy(
-                &members[0], n_members, sizeof(int32_t)
+                _start(members), n_members, sizeof(int32_t)
             )
         return 0
 
@@ -210,7 +212,7 @@ cdef class Plan:
         plan._find_pointers(pointers)
         for k in range(PLAN_ARRAYS):
             array = plan.borrowed[k]
-            pointers[k][0] = NULL if array is None else <void*>&array[0]
+            pointers[k][0] = NULL if array is None else <void*>_start(array)
         plan.plan.slot_cells = layout.slot_cells
         if columns is not None:
             plan.columns = Plan.from_parts(layout, columns)

@@ -54,6 +54,8 @@ cdef class Scores:
         cdef const float[:, :, ::1] floats
         cdef const double[:, :, ::1] doubles
         _require(array.shape == (self.n_rows, self.length, n), "an array of another shape")
+        if not array.size:
+            return NULL
         if self.is_double:
             doubles = array
             return <void*>&doubles[0, 0, 0]
@@ -188,7 +190,7 @@ cdef class Scores:
         result = np.zeros((n + 2, self.lattice.stride))
         cdef double[:, ::1] d_chain = result
         self.lattice.pair_counts = &d_chain[0, 0] if of_chain else NULL
-        self._total(totals, tags, &weights[0], self._cells_of(d_emissions, n))
+        self._total(totals, tags, _start(weights), self._cells_of(d_emissions, n))
         return result[:, :n]
 
     def decode(self, int64_t[:, ::1] tags not None):

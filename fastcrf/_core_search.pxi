@@ -95,7 +95,7 @@ cdef class Search:
         sums = np.zeros(self.search.n_pairs)
         cdef double[::1] out = sums
         with _Flushed(), nogil:
-            kernels.bend(&self.search, first, last, &a[0], &out[0])
+            kernels.bend(&self.search, first, last, _start(a), <double*>_start[double](out))
         return sums
 
     def aim(self, const double[::1] b not None, span):

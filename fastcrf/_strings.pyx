@@ -61,7 +61,8 @@ cdef class Strings:
         for i in range(lengths.shape[0]):
             if not 0 <= lengths[i] <= text.shape[0] - strings.text.size:
                 raise ValueError("a string runs past the end of the text")
-            strings.write(<const char*>&text[strings.text.size], lengths[i])
+            if lengths[i]:
+                strings.write(<const char*>&text[strings.text.size], lengths[i])
             strings.finish()
         return strings
 
@@ -162,7 +163,8 @@ cdef class StringTable:
         """`resolve`, into an array."""
         result = np.empty(keys.count, np.int32)
         cdef int32_t[::1] ids = result
-        self.resolve(keys, &ids[0], grow)
+        if keys.count:
+            self.resolve(keys, &ids[0], grow)
         return result
 
     cdef int resolve(self, Strings keys, int32_t* ids, bint grow) except -1 nogil:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from . import explanation
@@ -59,4 +60,11 @@ class CRF(LogLinear):
         tokens = list(tokens) if isinstance(tokens, Iterator) else tokens
         predicted = self.predict_single(tokens)
         chosen = predicted if labels is None else labels
-        return explanation.explain(self.model_, tokens, chosen, self.label_bias or {})
+        result = explanation.explain(self.model_, tokens, chosen, self.label_bias or {})
+        path = [token.label for token in result.tokens]
+        if (
+            self.model_.structure.fixed is not None
+            and self.log_likelihood([tokens], [path]) == -inf
+        ):
+            raise ValueError("the topology forbids these labels, whatever their features say")
+        return result

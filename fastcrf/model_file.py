@@ -17,8 +17,10 @@ from ._strings import Strings
 from .corpora.columns import ColumnLayout
 from .features.encoders import AttributeEncoder, Encoder, TemplateEncoder
 from .features.template import Template
+from .labels import MAX_LABELS, is_label
 from .model import Model, check_weights
 from .ragged import Integers
+from .schemes import SCHEMES
 from .support import Structure, Support
 
 if TYPE_CHECKING:
@@ -72,11 +74,16 @@ def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
                 f"{name} has format version {header['version']}, and this fastcrf reads up to "
                 f"{VERSION}; upgrade fastcrf"
             )
+        labels = header["labels"]
+        if not (len(labels) <= MAX_LABELS and all(map(is_label, labels))):
+            raise ValueError(f"its labels are not up to {MAX_LABELS:,} strings or integers")
+        if header["scheme"] not in (None, *SCHEMES):
+            raise ValueError("its scheme is unknown")
         check_weights(weights := read("weights"))
         fixed = read("fixed") if header["version"] >= 3 else weights[:0]
         check_weights(fixed[fixed != -np.inf])
         model = Model(
-            header["labels"],
+            labels,
             header["scheme"],
             _encoder(header["encoder"]),
             Strings.from_arrays(read("names"), read("name_lengths").astype(np.int64)),
@@ -89,6 +96,8 @@ def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
 
 def read_array(archive: ZipFile, member: str) -> NDArray[Any]:
     """Reading a member whole is what makes zipfile verify its checksum."""
+    if archive.getinfo(f"{member}.npy").compress_type:
+        raise ValueError("it is compressed, and so could claim any size")
     array: NDArray[Any] = np.load(io.BytesIO(archive.read(f"{member}.npy")))
     return array
 

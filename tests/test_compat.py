@@ -285,3 +285,13 @@ assert "fastcrf" in type(tagger._tagger).__module__
 print(json.dumps(tagger.tag(["dogs", "be", "good"])))
 """
     assert [tag for _, tag in run_installed(code, cwd=tmp_path)] == ["Noun", "Verb", "Adj"]
+
+
+def test_the_last_sequence_stays_current_and_labels_may_be_a_string():
+    from fastcrf.compat.sklearn_crfsuite import CRF
+
+    X = [[["a"], ["b"]], [["b"]]]
+    crf = CRF().fit(X, ["BE", "E"])
+    assert crf.predict(X) == [["B", "E"], ["E"]] and crf.tagger_.tag() == ["E"]
+    assert crf.predict_marginals_single(X[0])[1]["E"] == crf.tagger_.marginal("E", 1)
+    assert crf.score(X, ["BE", "E"]) == 1

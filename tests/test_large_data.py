@@ -106,6 +106,7 @@ def test_a_full_disk_is_a_clear_error(random_data, monkeypatch):
     assert caught.value.errno == errno.ENOSPC
 
 
+@pytest.mark.measures_memory
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
 def test_a_corpus_larger_than_a_hard_limit_trains_with_no_options():
     code = """

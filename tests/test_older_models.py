@@ -257,3 +257,20 @@ def test_bad_input_is_refused(model, X, y, message):
 def test_crfsuite_cannot_hold_an_memm(tmp_path):
     with pytest.raises(ValueError, match="MEMM"):
         MEMM().fit(*legal_data(0)).save(tmp_path / "m", format="crfsuite")
+
+
+def test_a_weight_of_zero_teaches_the_hmm_nothing():
+    X, y = [*WORDS, ["singing", "ringing"]], [*TAGS, ["a", "a"]]
+    ignored = HMM().fit(X, y, sample_weight=[1, 1, 1, 1, 0]).predict_proba([["jumping"]])
+    np.testing.assert_allclose(
+        ignored, HMM().fit(WORDS, TAGS).predict_proba([["jumping"]]), atol=0.02
+    )
+
+
+def test_a_topology_stays_with_its_model():
+    X, y = legal_data(0)
+    crf = CRF(topology=TOPOLOGY).fit(X, y)
+    again = CRF().fit(X, y, warm_start=crf)
+    assert again.log_likelihood(X[:1], [["b", "b", "b"]]) == -np.inf
+    with pytest.raises(ValueError, match="topology forbids"):
+        crf.explain(X[0], ["b", "b", "b"])

@@ -1,6 +1,7 @@
 """Known results on public corpora. These skip without FASTCRF_DATA."""
 
 import random
+import re
 from functools import partial
 
 import pycrfsuite
@@ -157,3 +158,31 @@ def test_segmentation_is_no_worse_than_crfsuites_window(data_dir, write, tmp_pat
     tagger.open(str(tmp_path / "model"))
     theirs = evaluate(test.labels, [tagger.tag(window(sentence)) for sentence in test]).f1
     assert CRF().fit(train).evaluate(test).f1 >= theirs > 0.8
+
+
+ENCODINGS = {"conll2002-es": "latin-1", "japanese-ne": "euc-jp"}
+TABLES = [
+    "conll2000/t*.txt",
+    "conll2002-es/esp.*",
+    "conlleval-sample/output.txt",
+    "cora-citations/cora.train",
+    "japanese-ne/*.data",
+    "ud-*/*.conllu",
+    "wnut17/[esw]*",
+]
+
+
+@pytest.mark.parametrize("pattern", TABLES)
+def test_every_table_reads_as_it_is(pattern, data_dir):
+    paths = list(data_dir.glob(pattern))
+    assert paths
+    for path in paths:
+        encoding = ENCODINGS.get(path.parent.name, "utf-8")
+        lines = path.read_bytes().decode(encoding).split("\n")
+        if path.suffix == ".conllu":
+            rows = [line.split("\t")[1:4] for line in lines if line.partition("\t")[0].isdigit()]
+        else:
+            rows = [re.findall("[^ \t\r]+", line) for line in lines]
+        expected = [(row[0], row[-1]) for row in rows if row and row[0] != "-DOCSTART-"]
+        corpus = read_conll(path, encoding=encoding)
+        assert [(r[0], y) for s in corpus for r, y in zip(s, s.labels, strict=True)] == expected

@@ -195,3 +195,12 @@ def test_bad_input_is_refused():
         CRF(3, constraints="IOB2")
     with pytest.raises(NoPathError):
         CRF(5, constraints=[(0, 1)]).decode(emissions)
+    with pytest.raises(ValueError, match="must be a list"):
+        CRF(2, labels={"B-X": 1, "O": 0})
+
+
+@compiles
+def test_forward_mode_is_refused():
+    crf, emissions, tags, _ = batch()
+    with pytest.raises(RuntimeError, match="forward-mode"):
+        torch.func.jvp(lambda scores: crf(scores, tags), (emissions,), (emissions,))

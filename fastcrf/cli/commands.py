@@ -157,9 +157,13 @@ def _untrained(options: Namespace, kind: type[Estimator]) -> Any:
     )
     names = {field.name for field in fields(Settings)}
     params = {k: v for k, v in vars(options).items() if k in names and v is not None}
+    if kind is HMM:
+        params.pop("verbose", None)  # it has no progress to show
     if options.template:
         params["template"] = Template.from_file(options.template, encoding=options.encoding)
     if options.topology and options.topology not in SCHEMES:
+        if not os.path.exists(options.topology):
+            raise ValueError(f"--topology takes a file of pairs, or one of {', '.join(SCHEMES)}")
         params["topology"] = inputs.allowed_pairs(options.topology, options.encoding)
     return _configured(kind(**params), options)
 

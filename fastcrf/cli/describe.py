@@ -33,7 +33,12 @@ def html(tagger: Estimator, top: int, title: str) -> str:
 
 
 def dump(tagger: Estimator) -> dict[str, Any]:
-    return {
+    constants = {}
+    if tagger.KIND == "hmm" and (fixed := tagger.model_.structure.fixed) is not None:
+        constants = {"every_token": fixed[-3].tolist(), "first_token": fixed[-2].tolist()}
+    return constants | {
+        "kind": tagger.KIND,
+        "topology": getattr(tagger, "topology", None),
         "labels": tagger.classes_,
         "scheme": tagger.scheme_,
         "template": _template(tagger),

@@ -339,7 +339,7 @@ cdef _cell(token, Py_ssize_t place):
             "a template model reads a token as a str or a row of columns, "
             f"not as a {type(token).__name__}"
         )
-    if place >= len(token):
+    if not 0 <= place < len(token):
         raise ValueError(
             f"the template reads column {place} (counting from 0), but the token has {len(token)}"
         )

@@ -13,6 +13,7 @@ from . import _transforms
 from ._expansion import MACRO_LIMIT, Expander
 
 MAX_OFFSET = 32
+MAX_COLUMN = 1_000_000
 EDGE_PREFIX = "B"  # of the lines, and so of the attributes, that weigh pairs of labels
 
 Transform = Callable[[list[str]], list[str]]
@@ -125,6 +126,8 @@ class _Parser:
             offset, column = int(macro[1]), int(macro[2])
             if abs(offset) > MAX_OFFSET:
                 raise ValueError(f"a macro reaches at most {MAX_OFFSET} tokens away")
+            if column > MAX_COLUMN:
+                raise ValueError(f"a macro's column is at most {MAX_COLUMN:,}")
             steps = tuple(self._transform(step) for step in _STEP.finditer(macro[3]))
             macros.append((offset, self.fields.setdefault((column, steps), len(self.fields))))
         texts.append(line[end:])

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.forward_ad import unpack_dual
 
 from ..constraints import Constraints, are_explicit_constraints, pair_scores
-from ..labels import Label
+from ..labels import Label, is_ordered_items
 from ..lattice import LEFT_OUT
 from ..schemes import SCHEMES
 from . import operators
@@ -68,6 +69,8 @@ class CRF(nn.Module):  # type: ignore[misc]
         if reduction not in REDUCTIONS:
             raise ValueError(f"reduction must be one of {', '.join(REDUCTIONS)}, not {reduction!r}")
         chain = self.transitions, self.start_transitions, self.end_transitions
+        if any(unpack_dual(scores).tangent is not None for scores in (emissions, *chain)):
+            raise RuntimeError("fastcrf's CRF has no forward-mode derivatives")  # they would be 0
         emissions, mask, tags = self._batch_first(emissions, mask, tags)
         if reduction == "none":
             return -operators.losses(emissions, *chain, mask, tags)
@@ -76,7 +79,7 @@ class CRF(nn.Module):  # type: ignore[misc]
         else:
             total = operators.losses(emissions, *chain, mask, tags).sum()
         if reduction == "token_mean":
-            kept = tags != LEFT_OUT if tags.dim() == 2 else torch.ones_like(tags[..., 0])
+            kept = tags.long() != LEFT_OUT if tags.dim() == 2 else torch.ones_like(tags[..., 0])
             return -total / (kept if mask is None else kept * mask).sum().clamp(min=1)
         return -total if reduction == "sum" else -total / max(len(emissions), 1)
 
@@ -143,8 +146,10 @@ def _penalties(
     num_tags: int, labels: Sequence[Label] | None, constraints: Constraints
 ) -> Tensor | None:
     """The pair table of schemes.py, with -inf for what is forbidden."""
-    if labels is not None and not len(labels) == len(set(labels)) == num_tags:
-        raise ValueError(f"labels must be {num_tags} different names, one for each tag")
+    if labels is not None and not (
+        is_ordered_items(labels) and len(labels) == len(set(labels)) == num_tags
+    ):
+        raise ValueError(f"labels must be a list of {num_tags} different names, in the tags' order")
     if constraints is None:
         return None
     if not are_explicit_constraints(constraints):

@@ -34,8 +34,9 @@ cdef class _Shard:
         if label >= 0:
             labels[0] = &self.labels[token]
             return 1
-        labels[0] = &self.members[self.set_starts[~label]]
-        return self.set_starts[~label + 1] - self.set_starts[~label]
+        cdef int64_t first = self.set_starts[~label], count = self.set_starts[~label + 1] - first
+        labels[0] = &self.members[first] if count else NULL
+        return count
 
 
 def tally(shards, int64_t n_attributes, int n_labels):

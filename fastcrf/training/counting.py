@@ -57,7 +57,7 @@ def count(dataset: Dataset, settings: Settings) -> Fit:
     check_room(settings, n_labels, n_weights=n_spellings * n_labels)
 
     owners, labels, counts = _emissions(dataset)
-    guesses, ratios = _guesses(chains[owners, :-1], labels, n_spellings, n_labels)
+    guesses, ratios = _guesses(chains[:, :-1], owners, labels, n_spellings, n_labels)
     spelling_of = chains[:, -2] if settings.spelling else np.full(len(words), -1)
     n_symbols = 1 + np.bincount(spelling_of % len(guesses), minlength=len(guesses))
     totals = np.bincount(labels, counts, n_labels) + smoothing * np.einsum(
@@ -102,15 +102,15 @@ def _emissions(dataset: Dataset) -> tuple[Integers, Integers, Doubles]:
         return keys, shard.weights.repeat(np.diff(shard.batch.starts))
 
     keys, sums = sum_by_key(map(in_shard, dataset.shards))
-    return *np.divmod(keys, n_labels), sums
+    return *np.divmod(keys[sums > 0], n_labels), sums[sums > 0]
 
 
 def _guesses(
-    spellings: Integers, labels: Integers, n_spellings: int, n_labels: int
+    spellings: Integers, words: Integers, labels: Integers, n_spellings: int, n_labels: int
 ) -> tuple[Doubles, Doubles]:
     """Each spelling's guess, then that for no spelling; and each one's ratio to the next shorter.
 
-    `spellings` has a row for each of `labels`, from the shortest to the longest.
+    `spellings` has a row for each word, from the shortest on. `words` and `labels` pair up.
     """
     guesses, ratios = (
         np.full((n_spellings + 1, n_labels), 1 / n_labels),
@@ -118,10 +118,10 @@ def _guesses(
     )
     if n_spellings:
         guesses[-1] = (np.bincount(labels, minlength=n_labels) + 1 / n_labels) / (len(labels) + 1)
-    shorter = np.full(len(labels), -1)
+    shorter = np.full(len(spellings), -1)
     for level in spellings.T:
         first, size = level.min(), np.ptp(level) + 1
-        counts = np.bincount((level - first) * n_labels + labels, minlength=size * n_labels)
+        counts = np.bincount((level[words] - first) * n_labels + labels, minlength=size * n_labels)
         parents = np.full(size, -1)
         parents[level - first] = shorter
         prior, table = guesses[parents], counts.reshape(size, n_labels)

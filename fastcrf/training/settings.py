@@ -17,6 +17,7 @@ from ..constraints import (
     LabelBias,
     are_constraints,
     are_explicit_constraints,
+    as_listed,
     is_label_bias,
 )
 from ..corpora import tokenizers
@@ -81,15 +82,17 @@ class Settings:
             is_set = getattr(self, name) != getattr(Settings, name)
             if is_set and name not in ALGORITHMS[self.algorithm]:
                 raise ValueError(f"{name} is not a parameter of algorithm={self.algorithm!r}")
+        object.__setattr__(self, "topology", as_listed(self.topology))  # a copy
         if self.kind == "memm" and "c2" not in ALGORITHMS[self.algorithm]:
             raise ValueError(f"an MEMM needs a likelihood, which {self.algorithm!r} does not train")
 
     def with_features_of(self, trained: Settings) -> Settings:
-        """With a trained model's template, edge prefix and tokenizer, unless others are given."""
+        """With a trained model's template, edge prefix, topology and tokenizer, unless given."""
         return replace(
             self,
             template=self.template or trained.template,
             edge_prefix=self.edge_prefix or trained.edge_prefix,
+            topology=self.topology or trained.topology,
             tokenizer=self.tokenizer or trained.tokenizer,
         )
 

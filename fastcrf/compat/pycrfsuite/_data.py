@@ -65,12 +65,14 @@ class Examples:
         )
         shelf = new_shelf(storage, shards)
         dataset = Dataset(shelf, ids.labels, self._names.strings, AttributeEncoder(), None)
-        held = self._groups.get(holdout, [])
+        held = self._groups.get(holdout, []) if holdout >= 0 else []
         gold = [row for part in held for row in part.labels]
         return dataset, DevSet(gold, [(0, as_batch(p.block)) for p in held]) if held else None
 
     def _outside(self, group: int) -> Iterator[Part]:
-        return chain.from_iterable(parts for g, parts in self._groups.items() if g != group)
+        return chain.from_iterable(
+            parts for g, parts in self._groups.items() if g != group or g < 0
+        )
 
 
 def label_counts(dataset: Dataset, dev: DevSet | None) -> dict[Label, int]:

@@ -54,7 +54,8 @@ def encode(xseq: Iterable[Any], names: StringTable, index: int) -> AttributeBloc
 
 
 def as_labels(yseq: Iterable[str | bytes]) -> list[str]:
-    if type(yseq) is not list and not is_ordered_items(yseq):
+    """A str is a label for each character, as in "BMES"."""
+    if type(yseq) not in (list, str) and not is_ordered_items(yseq):
         raise TypeError(f"expected a sequence of labels, not {yseq!r}")
     return [label if type(label) is str else as_label(label) for label in yseq]
 

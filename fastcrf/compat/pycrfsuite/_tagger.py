@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from ..._core import name_columns
 from ...crfsuite_file import Header, read_crfsuite
 from ...features.batch import Encoded, as_batch
 from ...files import replacing
@@ -78,6 +79,14 @@ class Tagger:
         if not 0 <= pos < len(self._marginals):
             raise ValueError(f"no position {pos} in a sequence of {len(self._marginals)} tokens")
         return self._marginals[pos][self._id_of(y)]
+
+    def marginals(self, xseq: Iterable[Any]) -> list[dict[Label, float]]:
+        """Every `marginal` of this sequence, which becomes the current one."""
+        predictor = self.predictor
+        self._current = current = predictor.model.reader.encode_one(xseq)
+        self._marginals = None
+        rows = predictor.posterior(as_batch(current)).marginals()
+        return name_columns(rows, predictor.model.labels)
 
     def info(self) -> ParsedDump:
         if self._predictor is None:

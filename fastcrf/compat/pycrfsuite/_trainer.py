@@ -26,6 +26,14 @@ class BaseTrainer:
 
     logparser: TrainLogParser | None = None
     model_bytes = b""  # what `train` last wrote
+    verbose = False
+
+    def __new__(cls, *_: object, **__: object) -> Any:
+        """As the original, it works even if a subclass does not call `__init__`."""
+        trainer = super().__new__(cls)
+        trainer.clear()
+        trainer.select("lbfgs")
+        return trainer
 
     def __init__(
         self,
@@ -34,7 +42,6 @@ class BaseTrainer:
         verbose: bool = True,
     ) -> None:
         self.verbose = verbose
-        self.clear()
         self.select(algorithm or "lbfgs")
         self.set_params(params or {})
 

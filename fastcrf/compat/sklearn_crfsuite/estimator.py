@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from itertools import zip_longest
 from typing import Any
@@ -15,6 +15,7 @@ from ...features.blocks import Sequences
 from ...labels import Label
 from ..pycrfsuite import BaseTrainer, Tagger, Trainer
 from ..pycrfsuite._dumpparser import ParsedDump
+from ..pycrfsuite._items import as_labels
 from ..pycrfsuite._logparser import TrainLogParser
 from ._fileresource import FileResource
 
@@ -72,9 +73,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         """The dev set is scored in `training_log_`, and changes no weight."""
         if (X_dev is None) != (y_dev is None):
             raise ValueError("pass both X_dev and y_dev, or neither")
-        trainer = (self.trainer_cls or Trainer)(
-            algorithm=self.algorithm, params=self._trainer_parameters(), verbose=self.verbose
-        )
+        trainer = self._get_trainer()
         _append_all(trainer, X, y, group=0)
         if X_dev is not None and y_dev is not None:
             _append_all(trainer, X_dev, y_dev, group=1)
@@ -84,20 +83,22 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Sequences) -> list[list[Label]]:
-        return list(self._opened().predictor.decode(X, None))
+        return list(self._opened().predictor.decode(self._leaving_last(X), None))
 
     def predict_single(self, xseq: Iterable[Any]) -> list[Label]:
         return self._opened().tag(xseq)
 
     def predict_marginals(self, X: Sequences) -> list[list[dict[Label, float]]]:
-        return list(self._opened().predictor.marginal_dicts(X, None))
+        return list(self._opened().predictor.marginal_dicts(self._leaving_last(X), None))
 
     def predict_marginals_single(self, xseq: Iterable[Any]) -> list[dict[Label, float]]:
-        return self.predict_marginals([xseq])[0]
+        return self._opened().marginals(xseq)
 
     def score(self, X: Sequences, y: Labels) -> float:
         """Token accuracy."""
-        return evaluate_pairs(self._opened().predictor.decode_with_gold(X, y)).accuracy
+        return evaluate_pairs(
+            self._opened().predictor.decode_with_gold(X, map(as_labels, y))
+        ).accuracy
 
     @property
     def tagger_(self) -> Tagger | None:
@@ -157,13 +158,23 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise NotFittedError("this CRF has no model yet; call fit")
         return tagger
 
-    def _trainer_parameters(self) -> dict[str, Any]:
-        return {
+    def _leaving_last(self, X: Sequences) -> Iterator[Iterable[Any]]:
+        """The sequences, of which the last becomes the current one of `tagger_`."""
+        sequence: Iterable[Any] = []
+        for sequence in X:
+            yield sequence
+        self._opened().set(sequence)
+
+    def _get_trainer(self) -> BaseTrainer:
+        """Subclasses of the original override this."""
+        params = {
             _RENAMED.get(field.name, field.name.replace("calibration_", "calibration.")): value
             for field in fields(CRF)
             if field.name not in _NOT_FOR_TRAINER
             and (value := getattr(self, field.name)) is not None
         }
+        make = self.trainer_cls or Trainer
+        return make(algorithm=self.algorithm, params=params, verbose=self.verbose)
 
 
 def _append_all(trainer: BaseTrainer, X: Sequences, y: Labels, group: int) -> None:
