@@ -43,6 +43,15 @@ def cost_of_call(call: Callable[[], T], repeat: int) -> tuple[T, Cost]:
     return value, Cost(seconds, peak)
 
 
+def best_seconds(call: Callable[[], object]) -> float:
+    """Of as many runs as fit in a third of a second, and at least one."""
+    gc.collect()
+    times = [_timed(call)[1]]
+    while sum(times) < 1 / 3 and len(times) < 10:
+        times.append(_timed(call)[1])
+    return min(times)
+
+
 # A child's ru_maxrss starts at its parent's, so a bare interpreter has to be the parent.
 _PRINT_PEAK_KIB = """
 import resource, subprocess, sys

@@ -20,19 +20,19 @@ VERDICTS = {True: "met", False: "**missed**", None: "not measured"}
 
 def report(cases: Mapping[str, Case], run: Run) -> Iterator[str]:
     full_corpus = data_folder() is not None and run.sentences is None
-    yield from (_machine(), "", _conditions(run), "")
-    yield _table_row(COLUMNS)
-    yield _table_row(["---"] * len(COLUMNS))
+    yield from (machine(), "", _conditions(run), "")
+    yield table_row(COLUMNS)
+    yield table_row(["---"] * len(COLUMNS))
     for name, case in cases.items():
         baseline = result_of(next(iter(case.jobs)), run)
         for job, targets in case.jobs.items():
             judged = [target for target in targets if full_corpus or not target.needs_full_corpus]
-            yield _table_row([name, *_cells(result_of(job, run), baseline, judged)])
+            yield table_row([name, *_cells(result_of(job, run), baseline, judged)])
     yield ""
     yield from (f"- {name}: {case.description}" for name, case in cases.items())
 
 
-def _machine() -> str:
+def machine() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     models = re.findall(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else []
     cpu = models[0] if models else platform.processor() or platform.machine()
@@ -68,5 +68,5 @@ def _cells(result: Result, baseline: Result, targets: Sequence[Target]) -> list[
     ]
 
 
-def _table_row(cells: Sequence[str]) -> str:
+def table_row(cells: Sequence[str]) -> str:
     return "| " + " | ".join(cell or "-" for cell in cells) + " |"

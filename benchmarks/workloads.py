@@ -129,6 +129,11 @@ def as_dicts(matrix: NDArray[Any]) -> list[dict[str, float]]:
     return [{str(at): value for at, value in enumerate(row) if value} for row in matrix.tolist()]
 
 
+def feature_line(label: str, names: list[str]) -> Row:
+    """A token in CRFsuite's text format."""
+    return tuple(text.replace("\\", "\\\\").replace(":", "\\:") for text in (label, *names))
+
+
 @dataclass(frozen=True)
 class Workload:
     corpus: Corpus
@@ -167,13 +172,11 @@ class Workload:
 
     def feature_file(self, split: Split, limit: int | None, folder: Path) -> Path:
         """The sentences in CRFsuite's text format, for a workload whose tokens are lists."""
-
-        def line(label: str, names: list[str]) -> Row:
-            return tuple(text.replace("\\", "\\\\").replace(":", "\\:") for text in (label, *names))
-
         path = folder / f"{split}.features"
         sentences = zip(*self.rows(split, limit), strict=True)
-        write_rows(path, (map(line, labels, self.features(rows)) for rows, labels in sentences))
+        write_rows(
+            path, (map(feature_line, labels, self.features(rows)) for rows, labels in sentences)
+        )
         return path
 
 
@@ -189,6 +192,12 @@ WORKLOADS = {
         c2=0.1,
         max_iterations=100,
         all_possible_transitions=True,
+    ),
+    "ner-full": Workload(
+        corpora.SPANISH_NER, ner_features, c1=0.1, c2=0.1, all_possible_transitions=True
+    ),
+    "chunk-all": Workload(
+        corpora.CONLL2000, chunk_features, all_possible_transitions=True, all_possible_states=True
     ),
     "morph": Workload(corpora.CZECH_XPOS, spelling_features),
     "ocr": Workload(corpora.OCR, pixels, all_possible_transitions=True, all_possible_states=True),

@@ -100,7 +100,7 @@ cdef class Strings:
 
 
 def _unpickle_strings(text, lengths):
-    return Strings.from_arrays(text, lengths)
+    return Strings.from_arrays(text, np.require(lengths, requirements="A"))
 
 
 cdef inline uint64_t _word(const char* p) noexcept nogil:

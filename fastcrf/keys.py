@@ -38,7 +38,7 @@ def renumber(
     """The keys under new ids, and which survive: a new id of -1 drops a key."""
     old = unpack(keys)
     tables = attribute_ids, label_ids, label_ids
-    new = [np.append(table, NONE)[ids] for table, ids in zip(tables, old, strict=True)]
+    new = [np.append(table, [NONE])[ids] for table, ids in zip(tables, old, strict=True)]
     kept = np.all([(a < 0) == (b < 0) for a, b in zip(old, new, strict=True)], axis=0)
     return pack(*new)[kept], kept
 

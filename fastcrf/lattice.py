@@ -50,7 +50,7 @@ class Lattice:
         mask: ArrayLike | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        emissions = np.asarray(emissions)
+        emissions = _aligned(emissions)
         if emissions.ndim != 3:
             raise ValueError(f"emissions must be (batch, length, labels), not {emissions.shape}")
         self.dtype = np.dtype(np.float64 if emissions.dtype == np.float64 else np.float32)
@@ -113,7 +113,7 @@ class Lattice:
         return losses, Gradients(d_emissions, d_chain[:-2], d_chain[-2], d_chain[-1])
 
     def _loss(self, tags: ArrayLike, weights: Reals | None) -> list[Any]:
-        tags, known = np.asarray(tags), copy(self)
+        tags, known = _aligned(tags), copy(self)
         if tags.ndim == 3:
             allowed = _switches("tags", tags, *self._emissions.shape)
             known._emissions = np.where(allowed, self._emissions, -np.inf)
@@ -161,8 +161,13 @@ class Lattice:
             return workers.run(ask, [rows[k::n_shares].copy() for k in range(n_shares)])
 
 
-def _shaped(name: str, values: ArrayLike, *shape: int) -> NDArray[Any]:
+def _aligned(values: ArrayLike) -> NDArray[Any]:
     array = np.asarray(values)
+    return array if array.flags.aligned else array.copy()
+
+
+def _shaped(name: str, values: ArrayLike, *shape: int) -> NDArray[Any]:
+    array = _aligned(values)
     if array.shape != shape:
         raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
     return array

@@ -229,5 +229,5 @@ if __name__ == "__main__":
     options.add_argument("parsers", nargs="*", help=f"default: {' '.join(PARSERS)}")
     options.add_argument("--seconds", type=float, default=300, help="for each (default: 300)")
     given = options.parse_args()
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(len(PARSERS)) as pool:
         list(pool.map(partial(fuzz, given.seconds), given.parsers or PARSERS))

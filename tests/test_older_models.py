@@ -125,7 +125,7 @@ def test_one_token_sequences_are_logistic_regression(kind):
     points = rng.normal(size=(300, 4))
     classes = (points[:, :3] + rng.normal(size=(300, 3))).argmax(axis=1)
     ours = kind(c2=0.5, tol=1e-9).fit(points[:, None], classes[:, None])
-    theirs = LogisticRegression(C=1, fit_intercept=False, tol=1e-9).fit(points, classes)
+    theirs = LogisticRegression(fit_intercept=False, tol=1e-9).fit(points, classes)
     found = np.concatenate(ours.predict_proba(points[:, None]))[:, np.argsort(ours.classes_)]
     np.testing.assert_allclose(found, theirs.predict_proba(points), atol=5e-4)
 

@@ -40,7 +40,7 @@ class _Blueprint:
 
     @cached_property
     def layout(self) -> Layout:
-        return Support.layout(*self.arguments)
+        return Support.layout(*map(_aligned, self.arguments))
 
 
 class _Part:
@@ -112,14 +112,23 @@ def _same(value: Any) -> Any:
     return value
 
 
+def _aligned(value: Any) -> Any:
+    """Dask unpacks arrays at any address of a message, where the kernels could not read them."""
+    if isinstance(value, tuple):
+        return type(value)(*map(_aligned, value))
+    return np.require(value, requirements="A") if isinstance(value, np.ndarray) else value
+
+
 def _differentiate(
     part: _Part, blueprint: _Blueprint, weights: Vector, with_curvature: bool, log_space: bool
 ) -> Sums:
     if part.plans is None:
         layout = blueprint.layout
-        part.plans = Plans(layout, (Plan(layout, *shard) for shard in part.shards), Storage(np.inf))
+        part.plans = Plans(
+            layout, (Plan(layout, *_aligned(s)) for s in part.shards), Storage(np.inf)
+        )
     vectors = np.zeros((1 + with_curvature, len(weights)), np.float32)
-    return Likelihood(part.plans, Workers(1), log_space)(weights, *vectors), vectors
+    return Likelihood(part.plans, Workers(1), log_space)(_aligned(weights), *vectors), vectors
 
 
 def _add(sums: Sequence[Sums]) -> Sums:

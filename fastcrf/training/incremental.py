@@ -132,7 +132,7 @@ def _learn(
     with Workers(settings.n_jobs) as workers:
         problem = Problem(dataset, settings, workers, known=_known_keys(ledger.keys, ids))
     attributes, previous, labels = unpack(problem.selection.trained.keys())
-    keys = pack(np.append(ids, NONE)[attributes], previous, labels)
+    keys = pack(np.append(ids, [NONE])[attributes], previous, labels)
     places, found = find(ledger.keys, keys)
     rows = np.zeros((3, len(keys)), np.float32)
     rows[:, found] = ledger.states[places[found]].T
