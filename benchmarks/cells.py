@@ -1,7 +1,7 @@
 """The rows of the matrix: each kind of work through each interface, and its peer if it has one.
 
 Python-crfsuite reads only dicts and lists, so its side of the other interfaces includes the Python
-code that a user would write to get there. The command runs in this process, without its start-up.
+code that a user would write to get there. The command's start-up and loading are left out.
 """
 
 import io
@@ -44,10 +44,17 @@ def features(words: list[str]) -> list[dict[str, Any]]:
     ]
 
 
+class LessStartUp(NamedTuple):
+    """A call, and the same on next to no input, whose time does not count."""
+
+    whole: Call
+    start_up: Call
+
+
 class Cell(NamedTuple):
     work: str
     interface: str
-    ours: Callable[["Inputs"], Call]  # what is returned is timed
+    ours: Callable[["Inputs"], Call | LessStartUp]  # what is returned is timed
     peer: Callable[["Inputs"], Call] | None = None
 
 
@@ -63,6 +70,8 @@ class Inputs:
         write_rows(Path(self.columns), ([(row[0], row[-1]) for row in s] for s in sentences))
         write_rows(Path(self.sparse), map(_feature_lines, self.dicts, self.labels))
         Path(self.template).write_text(TEMPLATE)
+        self.two_tokens = str(folder / "two.txt")
+        Path(self.two_tokens).write_text("a\tA\nb\tB\n")
 
     def X(self, interface: str) -> Any:
         sources = {"template": self.words, "feature file": fastcrf.read_features(self.sparse)}
@@ -105,18 +114,18 @@ class Inputs:
         random = np.random.default_rng(0)
         return [random.random((len(words), DIMENSIONS), np.float32) for words in self.words]
 
-    def command(self, *arguments: str) -> Call:
-        def run() -> None:
+    def command(self, *arguments: str) -> LessStartUp:
+        def run(path: str) -> None:
             with redirect_stdout(io.TextIOWrapper(io.BytesIO())):
-                assert main([*arguments, self.columns, "--no-constraints"]) == 0
+                assert main([*arguments, path, "--no-constraints"]) == 0
 
-        return run
+        return LessStartUp(partial(run, self.columns), partial(run, self.two_tokens))
 
-    def train_command(self, *options: str) -> Call:
+    def train_command(self, *options: str) -> LessStartUp:
         fixed = "--no-all-possible-transitions", "--max-iterations", str(ITERATIONS)
         return self.command("train", "-m", self.scratch, "-t", self.template, *fixed, *options)
 
-    def model_command(self, *arguments: str) -> Call:
+    def model_command(self, *arguments: str) -> LessStartUp:
         assert self.template_model
         return self.command(*arguments, "-m", f"{self.scratch}.fcrf")
 
@@ -140,7 +149,7 @@ def new_crf(interface: str, algorithm: str = "lbfgs", **params: Any) -> CRF:
 def _fit(algorithm: str, interface: str) -> Cell:
     their_name = algorithm.replace("sgd", "l2sgd")
 
-    def ours(data: Inputs) -> Call:
+    def ours(data: Inputs) -> Call | LessStartUp:
         if interface == "command":
             return data.train_command("-a", algorithm)
         crf: Any = new_crf(interface, algorithm)
@@ -158,7 +167,7 @@ def _fit(algorithm: str, interface: str) -> Cell:
 def _ask(
     work: str, interface: str, method: str, option: str = "", theirs: str = "", *arguments: int
 ) -> Cell:
-    def ours(data: Inputs) -> Call:
+    def ours(data: Inputs) -> Call | LessStartUp:
         if interface == "command":
             return data.model_command("tag", *option.split())
         call = getattr(data.model(interface), theirs if interface == "compat" else method)
@@ -172,7 +181,7 @@ def _ask(
 
 
 def _one_by_one(interface: str) -> Cell:
-    def ours(data: Inputs) -> Call:
+    def ours(data: Inputs) -> Call | LessStartUp:
         call = data.model(interface).predict_single
         return lambda: list(map(call, data.X(interface)))
 

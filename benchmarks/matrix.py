@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import fastcrf
-from benchmarks.cells import CELLS, Cell, Inputs
+from benchmarks.cells import CELLS, Cell, Inputs, LessStartUp
 from benchmarks.corpora import Row, data_folder
 from benchmarks.generated import Shape, generate
 from benchmarks.measure import best_seconds, in_fresh_process
@@ -58,7 +58,11 @@ def column(corpus: str, pattern: str) -> dict[tuple[str, str], str]:
 
 
 def _entry(cell: Cell, data: Inputs, n_tokens: int) -> str:
-    seconds = best_seconds(cell.ours(data))
+    ours = cell.ours(data)
+    if isinstance(ours, LessStartUp):
+        seconds = best_seconds(ours.whole) - best_seconds(ours.start_up)
+    else:
+        seconds = best_seconds(ours)
     text = f"{1e9 * seconds / n_tokens:,.0f}"
     if cell.peer is None:
         return text

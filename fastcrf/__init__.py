@@ -1,5 +1,8 @@
 """A fast linear-chain conditional random field sequence tagger."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 try:
     from ._core import BUILD as _BUILD
 except ModuleNotFoundError as error:
@@ -10,53 +13,68 @@ except ModuleNotFoundError as error:
         "use the installed fastcrf, or build this one with `pip install -e .`"
     ) from None
 
-from ._core import NoPathError
-from .corpora.conll import read_conll
-from .corpora.corpus import Corpus, Sentence
-from .corpora.segmented import read_segmented
-from .corpora.spans import read_spans
-from .corpora.sparse import read_features
-from .corpora.tokenizers import tokenize
-from .crf import CRF
-from .demo_data import DEMO_DATA
-from .estimator import NotFittedError
-from .evaluation import Report, evaluate
-from .features.template import Template
-from .hmm import HMM
-from .loading import load
-from .memm import MEMM
-from .prediction import Span
-from .raw_text import Entity
-from .scorer import f1_scorer
-from .training.control import Progress
-from .tuning import tune
-
 __version__ = "0.1.0"
-__all__ = [
-    "CRF",
-    "DEMO_DATA",
-    "HMM",
-    "MEMM",
-    "Corpus",
-    "Entity",
-    "NoPathError",
-    "NotFittedError",
-    "Progress",
-    "Report",
-    "Sentence",
-    "Span",
-    "Template",
-    "evaluate",
-    "f1_scorer",
-    "kernel_build",
-    "load",
-    "read_conll",
-    "read_features",
-    "read_segmented",
-    "read_spans",
-    "tokenize",
-    "tune",
-]
+
+# Each name is imported on first use, so a program pays only for what it needs.
+_MODULES = {
+    "CRF": "crf",
+    "Corpus": "corpora.corpus",
+    "DEMO_DATA": "demo_data",
+    "Entity": "raw_text",
+    "HMM": "hmm",
+    "MEMM": "memm",
+    "NoPathError": "_core",
+    "NotFittedError": "estimator",
+    "Progress": "training.control",
+    "Report": "evaluation",
+    "Sentence": "corpora.corpus",
+    "Span": "prediction",
+    "Template": "features.template",
+    "evaluate": "evaluation",
+    "f1_scorer": "scorer",
+    "load": "loading",
+    "read_conll": "corpora.conll",
+    "read_features": "corpora.sparse",
+    "read_segmented": "corpora.segmented",
+    "read_spans": "corpora.spans",
+    "tokenize": "corpora.tokenizers",
+    "tune": "tuning",
+}
+
+if TYPE_CHECKING:
+    from ._core import NoPathError as NoPathError
+    from .corpora.conll import read_conll as read_conll
+    from .corpora.corpus import Corpus as Corpus
+    from .corpora.corpus import Sentence as Sentence
+    from .corpora.segmented import read_segmented as read_segmented
+    from .corpora.spans import read_spans as read_spans
+    from .corpora.sparse import read_features as read_features
+    from .corpora.tokenizers import tokenize as tokenize
+    from .crf import CRF as CRF
+    from .demo_data import DEMO_DATA as DEMO_DATA
+    from .estimator import NotFittedError as NotFittedError
+    from .evaluation import Report as Report
+    from .evaluation import evaluate as evaluate
+    from .features.template import Template as Template
+    from .hmm import HMM as HMM
+    from .loading import load as load
+    from .memm import MEMM as MEMM
+    from .prediction import Span as Span
+    from .raw_text import Entity as Entity
+    from .scorer import f1_scorer as f1_scorer
+    from .training.control import Progress as Progress
+    from .tuning import tune as tune
+else:
+    __all__ = [*_MODULES, "kernel_build"]
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'fastcrf' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"fastcrf.{_MODULES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
 
 
 def kernel_build() -> str:

@@ -32,7 +32,7 @@ class Tags(NamedTuple):
     type_names: Sequence[Label]  # "" is the type of a bare prefix
 
     def has_role(self, roles: str) -> NDArray[np.bool_]:
-        return np.isin(self.roles, list(roles))
+        return np.array([role in roles for role in self.roles.tolist()], np.bool_)
 
     def joined_pairs(self) -> NDArray[np.bool_]:
         """For each two adjacent labels, whether they are in one chunk."""

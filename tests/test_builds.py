@@ -50,3 +50,10 @@ def test_an_unbuilt_checkout_says_how_to_build(tmp_path):
 
 def test_an_unknown_build_is_named():
     assert "FASTCRF_KERNELS is 'mmx'" in run_python("-c", "import fastcrf", build="mmx").stderr
+
+
+def test_the_public_names_need_no_optional_package():
+    code = (
+        "import sys; from fastcrf import *; print({'torch', 'sklearn', 'scipy'} & {*sys.modules})"
+    )
+    assert run_python("-c", code, build=kernel_build()).stdout == "set()\n"

@@ -118,3 +118,13 @@ def test_the_builtin_template_ignores_constant_columns(monkeypatch):
     bare = CRF().fit([["Ann"], ["left"]], [["B-PER"], ["O"]])
     assert constant.state_features_ == pytest.approx(bare.state_features_, abs=1e-4)
     assert constant.predict([["Ann"]]) == [["B-PER"]]
+
+
+def test_one_sequence_expands_as_a_block_does(demo_dir):
+    corpus = list(read_conll(demo_dir / "train.conll"))
+    far = Template("U:bias\nUa%x[-3,0]/%x[2,0|lower]x\nUb%x[32,0|suffix(2)]\nB")
+    for crf in (CRF().fit(corpus), CRF(template=far).fit(corpus)):
+        reader = crf.model_.reader
+        for tokens in [["Zoë"], ["a", "_B+1"], *map(list, corpus[:50])]:
+            one, block = reader.encode_one(tokens), reader.encode(next(reader.blocks([tokens])))
+            assert [a.tolist() for a in one.to_arrays()[:3]] == [a.tolist() for a in block[:3]]

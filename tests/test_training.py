@@ -223,3 +223,7 @@ fastcrf.CRF({params}, tol=0, max_iterations=10**6, n_jobs=2).fit(X, y)
         time.sleep(1)
         process.send_signal(signal.SIGINT)
         assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
+
+
+def test_a_weak_penalty_converges_without_a_warning(demo_dir):
+    assert CRF(c2=0.001).fit(read_conll(demo_dir / "train.conll")).stop_reason_ == "converged"

@@ -19,9 +19,8 @@ from . import inputs
 
 
 def tagged_text(tagger: Estimator, options: Namespace) -> Iterable[str]:
-    def predict(sentences: Iterable[Sentence]) -> Iterator[list[str]]:
-        paths = tagger.predictor_.decode(*_with_allowed(tagger, options, sentences))
-        return (list(map(str, labels)) for labels in paths)
+    def predict(sentences: Iterable[Sentence]) -> Iterator[list[Label]]:
+        return tagger.predictor_.decode(*_with_allowed(tagger, options, sentences))
 
     sentences: Iterable[Sentence]
     wants_json = options.spans or options.marginals or {options.nbest, options.sample} != {None}
@@ -37,14 +36,16 @@ def tagged_text(tagger: Estimator, options: Namespace) -> Iterable[str]:
     if format == "features":
         sentences = inputs.labelled_corpus(options, tagger)
         if not wants_json:
-            return ("\n".join(tags) + "\n\n" for tags in predict(sentences))
+            return ("\n".join(map(str, tags)) + "\n\n" for tags in predict(sentences))
     else:
         label = inputs.forced_column(options, tagger) if options.force else None
         sentences = reader = inputs.column_reader(options, tagger, label)
         if not wants_json:
             return annotate(reader, predict, inputs.conllu_target(options, tagger))
-    answers = _answers(tagger, options, *_with_allowed(tagger, options, sentences))
-    return (json.dumps(answer) + "\n" for answer in answers)
+    X, allowed = _with_allowed(tagger, options, sentences)
+    if options.marginals:
+        return _marginal_lines(tagger, X, allowed)
+    return (json.dumps(answer) + "\n" for answer in _answers(tagger, options, X, allowed))
 
 
 def label_finder(tagger: Estimator) -> Callable[[Label], Label]:
@@ -86,6 +87,17 @@ def _with_allowed(
     return sentences, (list(map(allowed, sentence.labels or [])) for sentence in labelled)
 
 
+def _marginal_lines(
+    tagger: Estimator, X: Sequences, allowed: LabelSequences | None
+) -> Iterator[str]:
+    """`json` would spend five times as long, on digits that float32 does not have."""
+    keys = (json.dumps(str(label)).replace("%", "%%") for label in tagger.classes_)
+    row = "{" + ", ".join(f"{key}: %.7g" for key in keys) + "}"
+    for shares in tagger.predictor_.marginals(X, allowed):
+        rows = ", ".join([row] * len(shares)) % tuple(shares.ravel().tolist())
+        yield f'{{"marginals": [{rows}]}}\n'
+
+
 def _answers(
     tagger: Estimator, options: Namespace, X: Sequences, allowed: LabelSequences | None
 ) -> Iterator[dict[str, Any]]:
@@ -93,9 +105,6 @@ def _answers(
     if options.spans:
         for spans in predictor.spans(X, allowed):
             yield {"spans": [span._asdict() for span in spans]}
-    elif options.marginals:
-        for rows in predictor.marginal_dicts(X, allowed):
-            yield {"marginals": rows}
     elif options.nbest is not None:
         for paths in predictor.best_paths(X, options.nbest, allowed):
             yield {"nbest": [path._asdict() for path in paths]}

@@ -1,4 +1,4 @@
-"""Lines of a column or CoNLL-U file to rows, grouped by sentence."""
+"""Lines of a column or CoNLL-U file to rows, grouped by sentence, and tags back into lines."""
 
 from cpython.unicode cimport PyUnicode_1BYTE_KIND, PyUnicode_DATA, PyUnicode_KIND
 from libc.string cimport memchr
@@ -76,6 +76,26 @@ def parse_rows(blocks, file, layout, Py_ssize_t first_row):
             numbers.append(number)
     if rows:
         yield rows, numbers
+
+
+def put_tags(list lines not None, Py_ssize_t first, numbers, tags, str separator, field):
+    """In `lines`, which are numbered from `first`, add each tag as a column or put it in `field`."""
+    cdef Py_ssize_t index, end
+    cdef str line, content
+    for number, tag in zip(numbers, tags, strict=True):
+        index = number - first
+        if not 0 <= index < len(lines):
+            raise IndexError("no such line")
+        line = lines[index]
+        end = len(line)
+        while end and line[end - 1] in "\r\n":
+            end -= 1
+        if field is None:
+            content = line[:end].rstrip(" \t")
+            lines[index] = f"{content}{separator}{tag}{line[end:]}"
+        else:
+            fields = line[:end].split("\t")
+            lines[index] = "\t".join([*fields[:field], str(tag), *fields[field + 1:]]) + line[end:]
 
 
 cdef str _width_problem(str line, Py_ssize_t width, layout, Py_ssize_t first_row):

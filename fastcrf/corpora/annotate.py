@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import StringIO
 from itertools import chain, islice, tee
 
-from .columns import ColumnLayout, TableSentence
+from ..labels import Label
+from ._rows import put_tags
+from .columns import TableSentence
 from .conll import ColumnReader
 
-Tagger = Callable[[Iterable[TableSentence]], Iterable[Sequence[str]]]
+Tagger = Callable[[Iterable[TableSentence]], Iterable[Sequence[Label]]]
 
 
 def annotate(reader: ColumnReader, tag: Tagger, conllu_field: int | None) -> Iterator[str]:
@@ -24,19 +26,8 @@ def annotate(reader: ColumnReader, tag: Tagger, conllu_field: int | None) -> Ite
                 "the model was not trained on CoNLL-U, so name the field to fill with --label"
             )
         passage = list(islice(lines, sentence.lines[-1] - n_written))
-        for number, text in zip(sentence.lines, tags, strict=True):
-            index = number - n_written - 1
-            passage[index] = _with_tag(passage[index], text, sentence.layout, conllu_field or 0)
+        field = conllu_field if sentence.layout.format == "conllu" else None
+        put_tags(passage, n_written + 1, sentence.lines, tags, sentence.layout.separator, field)
         n_written += len(passage)
         yield "".join(passage)
     yield from lines
-
-
-def _with_tag(line: str, tag: str, layout: ColumnLayout, conllu_field: int) -> str:
-    content = line.rstrip("\r\n")
-    ending = line[len(content) :]
-    if layout.format == "conllu":
-        fields = content.split("\t")
-        fields[conllu_field] = tag
-        return "\t".join(fields) + ending
-    return content.rstrip(" \t") + layout.separator + tag + ending

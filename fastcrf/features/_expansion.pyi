@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._attribute_block import AttributeBlock
 from .._strings import StringTable
 from .template import Line, Transform
 
@@ -22,3 +23,4 @@ class Expander:
         table: StringTable,
         grow: bool,
     ) -> tuple[NDArray[np.int64], NDArray[np.int32]]: ...
+    def expand_one(self, tokens: list[Any], table: StringTable) -> AttributeBlock: ...

@@ -16,6 +16,7 @@ import numpy as np
 
 from .errors import located
 
+from .._attribute_block cimport AttributeBlock
 from .._buffer cimport Buffer, push
 from .._strings cimport Strings, StringTable
 
@@ -130,6 +131,33 @@ cdef class Expander:
             fields = self._read_fields(sequences, inputs, first, starts)
             self._fill(ids, fields, positions, table, grow)
         return starts.to_array(np.int64), ids
+
+    def expand_one(self, list tokens not None, StringTable table not None):
+        """A numbered block of one sequence, spelled out in full; in a short one, little repeats."""
+        cdef AttributeBlock block = AttributeBlock.__new__(AttributeBlock)
+        cdef list own = [tokens[:]]  # which no token's code can change
+        cdef dict words = {c: _read_column(own, [None], c, 0) for c in self.columns}, texts = {}
+        cdef list fields = [_transformed(texts, c, steps, words[c]) for c, steps in self.fields]
+        cdef Py_ssize_t length = len(own[0]), token, at, field, m
+        cdef Strings literals
+        cdef list macros
+        for token in range(length):
+            for literals, macros in self.lines:
+                block.names.write_from(literals, 0)
+                for m in range(len(macros)):
+                    at, field = <tuple>macros[m]
+                    at += token
+                    if 0 <= at < length:
+                        block.names.write_str((<list>fields[field])[at])
+                    else:
+                        at = self.reach + (at if at < 0 else at - length)
+                        block.names.write_from(self.outside, at)
+                    block.names.write_from(literals, m + 1)
+                block.end_attribute(1)
+            block.end_token()
+        block.end_sequence()
+        block.number(table, False)
+        return block
 
     cdef list _read_fields(self, list sequences, list inputs, Py_ssize_t first, Buffer starts):
         """For each field: its values, and the number of the value in each padded cell."""

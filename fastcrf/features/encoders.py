@@ -130,6 +130,11 @@ class TemplateEncoder:
             if self._reads(first, last) and all(row[-1] in labels for row in rows):
                 raise _lacks_a_column(first)
 
+    def is_plain(self, token: Any) -> bool:
+        """A first token that `check_columns` would have nothing to say about."""
+        is_row = type(token) is tuple or type(token) is list
+        return len(token) <= len(self.layout.inputs) if is_row else type(token) is str
+
     def _reads(self, sentence: TableSentence, place: int) -> bool:
         inputs = self._inputs_in(sentence)
         return any(inputs[column] == place for column in self.template.columns)

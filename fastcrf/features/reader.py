@@ -15,6 +15,7 @@ from .blocks import Block, LabelSequences, Sequences, read_blocks, read_labelled
 from .encoders import AttributeEncoder, Encoder, TemplateEncoder
 
 BLOCK_TOKENS = 1 << 14
+SHORT_TOKENS = 100
 
 
 class Reader:
@@ -40,8 +41,12 @@ class Reader:
         return self._encoder.encode(block, self._names, grow=False)
 
     def encode_one(self, tokens: Iterable[Any]) -> Encoded:
-        if type(tokens) is list and type(self._encoder) is AttributeEncoder:
-            return encode_attributes([tokens], 0, self._names, False, self._encoder.vector_sizes)
+        encoder = self._encoder
+        if type(tokens) is list:
+            if isinstance(encoder, AttributeEncoder):
+                return encode_attributes([tokens], 0, self._names, False, encoder.vector_sizes)
+            if 0 < len(tokens) <= SHORT_TOKENS and encoder.is_plain(tokens[0]):
+                return encoder.template.expander.expand_one(tokens, self._names)
         return self.encode(next(self.blocks([tokens])))
 
     def adapt(self, reader: ColumnReader) -> ColumnReader:

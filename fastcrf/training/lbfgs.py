@@ -43,13 +43,14 @@ class Objective(NamedTuple):
     c2: float
     copies: Vector
     scales: Vector
+    rounding: float = 0  # the error of `function`, however small its value
 
 
 class Lbfgs:
     """Each `step` lowers `value`, or says why it cannot."""
 
     def __init__(self, objective: Objective, start: Vector, memory: int, workers: Workers) -> None:
-        self._function, c1, c2, self._copies, self._scales = objective
+        self._function, c1, c2, self._copies, self._scales, self._rounding = objective
         self._workers = workers
         self._search = search = Search(len(start), memory, c1)
         search.l2[: len(start)] = c2 / self._copies
@@ -130,7 +131,8 @@ class Lbfgs:
                 self._accept(with_curvature=refresh)
                 return None
             if abs(promised) <= noise:
-                return "converged" if abs(gain) <= 100 * noise else "line search failed"
+                is_flat = abs(gain) <= max(100 * noise, self._rounding)
+                return "converged" if is_flat else "line search failed"
             # The minimum of the parabola through what is known, within bounds.
             fraction = promised / (2 * (promised - gain)) if promised > max(gain, 0) else 0.5
             length *= min(max(fraction, 0.1), 0.5) if math.isfinite(gain) else 0.1

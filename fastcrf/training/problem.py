@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import islice
 from typing import Any
 
@@ -24,6 +25,7 @@ from .selection import select_weights
 from .settings import Settings
 
 TRUSTED_EPOCHS = 10  # that weights from another model count as, when SGD goes on from them
+TOKEN_ROUNDING = 1e-5  # float32's error in a token's loss, when its scores are in the tens
 HEAD_START_SHARDS = 32  # that stay here beside a cluster, which SGD cannot use
 
 
@@ -64,7 +66,9 @@ class Problem:
 
     def objective(self, settings: Settings) -> Objective:
         penalties = float(settings.c1), float(settings.c2)
-        return Objective(self.likelihood, *penalties, self.selection.copies, self.selection.scales)
+        shares = self.selection.copies, self.selection.scales
+        rounding = TOKEN_ROUNDING * math.sqrt(sum(plan.n_tokens for plan in self.plans.outlines))
+        return Objective(self.likelihood, *penalties, *shares, rounding)
 
     def sgd(self, settings: Settings, seed: int | None) -> Sgd:
         return Sgd(self.plans, self.selection, settings, seed)

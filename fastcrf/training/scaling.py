@@ -113,7 +113,7 @@ class IterativeScaling:
 
     def _evaluate(self, point: Doubles) -> tuple[float, Vector]:
         """The objective, and the gradient of its likelihood alone."""
-        function, _, c2, copies, _ = self._objective
+        function, _, c2, copies, *_ = self._objective
         gradient = np.zeros(len(point), np.float32)
         loss = function(point.astype(np.float32), gradient)
         return loss + c2 * float(np.sum(point * point / copies)), gradient
