@@ -25,6 +25,7 @@ cdef class Layout:
     cdef bint is_local
     cdef const float* fixed
     cdef _Arena arena
+    cdef types.Tiles* tiles  # as a lattice's
     cdef uint32_t* slots  # by weight
     cdef Place* places  # by attribute, from -1
     cdef int16_t* slot_labels  # by slot; set for the sparse ones
@@ -55,10 +56,27 @@ cdef class Layout:
                 if transitions[i, j]:
                     self.slots[n_transitions] = i * self.stride + j
                     n_transitions += 1
+        if self.n_labels >= types.MIN_TILED_LABELS and 8 * n_transitions < transitions.size:
+            self._list_tiles(np.asarray(transitions))
         n_edge_weights = self._count_labels(starts, outcomes)
         self._place_states(self.slots + n_transitions, starts, outcomes, dense, tiers)
         if n_edge_weights:
             self._place_edges(self.slots + n_transitions, starts, outcomes)
+
+    cdef int _list_tiles(self, transitions) except -1:
+        cdef int n = self.n_labels, width = self.stride // kernels.lanes, side
+        cdef types.Tiles* tiles = <types.Tiles*>self.arena.take(2, sizeof(types.Tiles))
+        cdef const int32_t[::1] listed
+        for side, table in enumerate((transitions, transitions.T)):
+            held = np.logical_or.reduceat(table, np.arange(0, n, kernels.lanes), axis=1).T
+            if 3 * np.count_nonzero(held) > held.size:  # a tile costs more alone than in a row
+                return 0
+            starts = [0], np.cumsum(held.sum(axis=1))
+            listed = np.concatenate([*starts, np.nonzero(held)[1]]).astype(np.int32)
+            tiles[side].starts = <int32_t*>self.arena.copy(&listed[0], len(listed), sizeof(int32_t))
+            tiles[side].rows = tiles[side].starts + width + 1
+        self.tiles = tiles
+        return 0
 
     cdef int64_t _count_labels(
         self, const int64_t[::1] starts, const int32_t[::1] outcomes

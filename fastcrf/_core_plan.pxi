@@ -246,6 +246,8 @@ cdef _Arena _open_run(
     run.steering = layout.padded_chain(steering, arena)
     if run.fixed != NULL or run.steering != NULL:
         run.chain_sums = <float*>arena.take(2 * chain_size, sizeof(float))
+    else:
+        run.lattice.tiles = layout.tiles
     if n_columns:
         run.column_weights = <float*>arena.take(n_columns * layout.stride, sizeof(float))
     return arena

@@ -10,7 +10,7 @@ import pycrfsuite
 import pytest
 
 from benchmarks.pure_python import PureCRF
-from fastcrf import CRF, Corpus, Template
+from fastcrf import CRF, Corpus, Template, read_conll
 from fastcrf.parallel import Workers, thread_count
 from fastcrf.training.lbfgs import Lbfgs, Objective
 

@@ -19,11 +19,15 @@ from libc.math cimport INFINITY, fabs, isfinite, log
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from .lattice cimport length_of, longest, must_stop, row_of, scores_into, step_operands, width_of
+from .lattice cimport (
+    full_length, length_of, longest, must_stop, reaches, row_of, scores_into, step_operands,
+    width_of,
+)
 from .log_space cimport lattice_forward_backward
 from .product cimport SUM_PRODUCT, Operands, multiply, multiply_matrix
-from .simd cimport LANES, fill, first_lane, row_max, splat, sum_lanes, vec, vexp
-from .types cimport BUNDLE, OK, STOPPED, Lattice
+from .simd cimport LANES, fill, first_lane, row_max, splat, sum_lanes, vec, vexp, vmax
+from .tiles cimport count_tile_pairs, multiply_tiles
+from .types cimport BUNDLE, MIN_TILED_LABELS, OK, STOPPED, Lattice
 
 cdef enum:
     FOLD_TOKENS = 256  # the most float32 roundings that may pile up in b or in a pair count
@@ -51,10 +55,21 @@ cdef inline void _exponentiate_step(Lattice* lattice, const float* scores) noexc
     _exponentiate(factors, factors, splat(lattice.shift), size)
 
 
+cdef inline float _lowest_transition(const Lattice* lattice) noexcept nogil:
+    cdef vec depth = splat(0)
+    cdef int64_t v
+    for v in range(<int64_t>lattice.n_labels * width_of(lattice)):
+        depth = vmax(depth, -(<const vec*>lattice.transitions)[v])
+    return -first_lane(row_max(&depth, 1))
+
+
 cdef inline void set_transitions(Lattice* lattice) noexcept nogil:
     """Call before `forward_backward`, and again whenever the transitions change."""
     cdef int n = lattice.n_labels, stride = lattice.stride, i, j
     _exponentiate_step(lattice, lattice.transitions)
+    lattice.common = 0
+    if lattice.tiles != NULL and lattice.edges == NULL and _lowest_transition(lattice) > -4:
+        lattice.common = first_lane(vexp(splat(-lattice.shift)))
     for i in range(n):
         for j in range(stride):
             lattice.factors_transposed[i * stride + j] = (
@@ -92,40 +107,56 @@ cdef inline float _emit(vec* a, const vec* emissions, int width) noexcept nogil:
     return first_lane(scale)
 
 
-cdef inline void _forward(Lattice* lattice, int width) noexcept nogil:
+cdef inline void _multiply_step(const Lattice* lattice, const Operands* step, int side) noexcept nogil:
+    if step.stride >= MIN_TILED_LABELS and lattice.common > 0:
+        multiply_tiles(step, lattice.tiles[side], lattice.common)
+    else:
+        multiply(step, SUM_PRODUCT)
+
+
+cdef inline void _step_forward(
+    Lattice* lattice, int64_t t, bint is_full, double* products, int width
+) noexcept nogil:
     cdef int stride = width * LANES, s
-    cdef float* a = lattice.forward
-    cdef double products[BUNDLE]  # of the r_t, to save a logarithm a token
+    cdef float* a = lattice.forward + t * stride
     cdef Operands step
-    cdef int64_t t, token
-    for s in range(lattice.n_sequences):
-        products[s] = 1
-        fill(row_of(lattice, a, lattice.starts[s]), 1, width)
-    for t in range(longest(lattice)):
-        if must_stop(lattice, lattice.n_sequences):
-            return
-        if t > 0:
-            if lattice.edges != NULL:
-                _exponentiate_step(lattice, scores_into(lattice, t))
-            step = step_operands(
-                lattice, t, a + (t - 1) * stride, lattice.factors, a + t * stride, stride
+    cdef int64_t first
+    if t > 0:
+        if not is_full and lattice.edges != NULL:
+            _exponentiate_step(lattice, scores_into(lattice, t))
+            lattice.log_z[0] += lattice.shift
+        step = step_operands(lattice, t, is_full, a - stride, lattice.factors, a, stride)
+        _multiply_step(lattice, &step, 0)
+    for s in range(BUNDLE):
+        if reaches(lattice, s, t, is_full):
+            first = lattice.starts[s]
+            lattice.scales[first + t] = _emit(
+                <vec*>a + first * width, <vec*>lattice.backward + (first + t) * width, width
             )
-            multiply(&step, SUM_PRODUCT)
-        for s in range(lattice.n_sequences):
-            if t >= length_of(lattice, s):
-                continue
-            token = lattice.starts[s] + t
-            lattice.scales[token] = _emit(
-                row_of(lattice, a, token), row_of(lattice, lattice.backward, token), width
-            )
-            products[s] *= lattice.scales[token]
-            if t > 0:
-                lattice.log_z[s] += lattice.shift
+            products[s] *= lattice.scales[first + t]
             if not 1e-200 < products[s] < 1e200:
                 lattice.log_z[s] -= log(products[s])
                 products[s] = 1
+
+
+cdef inline void _forward(Lattice* lattice, int width) noexcept nogil:
+    cdef double products[BUNDLE]  # of the r_t, to save a logarithm a token
+    cdef int64_t n_full = full_length(lattice), t
+    cdef int s
+    for s in range(lattice.n_sequences):
+        products[s] = 1
+        fill(row_of(lattice, lattice.forward, lattice.starts[s]), 1, width)
+    for t in range(longest(lattice)):
+        if must_stop(lattice, lattice.n_sequences):
+            return
+        if t < n_full:
+            _step_forward(lattice, t, True, products, width)
+        else:
+            _step_forward(lattice, t, False, products, width)
     for s in range(lattice.n_sequences):
         lattice.log_z[s] -= log(products[s])
+        if lattice.edges == NULL:
+            lattice.log_z[s] += <double>lattice.shift * (length_of(lattice, s) - 1)
 
 
 cdef inline float _absorb(
@@ -166,39 +197,48 @@ cdef inline void _dot_rows(Lattice* lattice, const vec* w, float* out, int width
         out[i] = first_lane(sum_lanes(total))
 
 
+cdef inline void _step_backward(
+    Lattice* lattice, int64_t t, bint is_full, float* latest, float* leaks, int width
+) noexcept nogil:
+    cdef int stride = width * LANES, s
+    cdef float* b = lattice.marginals + t * stride
+    cdef float* w = lattice.backward + t * stride
+    cdef Operands step
+    cdef int64_t first
+    for s in range(BUNDLE):
+        if reaches(lattice, s, t, is_full):
+            first = lattice.starts[s]
+            latest[s] = _absorb(
+                <vec*>b + first * width, <vec*>w + first * width,
+                <vec*>lattice.forward + (first + t) * width, lattice.scales[first + t], latest[s],
+                width,
+            )
+            leaks[s] += latest[s]
+            if t % FOLD_TOKENS == FOLD_TOKENS - 1:
+                _renormalise(<vec*>b + first * width, <vec*>w + first * width, width)
+    if t > 0 and not is_full and lattice.edges != NULL:
+        _exponentiate_step(lattice, scores_into(lattice, t))
+        _dot_rows(lattice, <vec*>w, b - stride, width)
+    elif t > 0:
+        step = step_operands(lattice, t, is_full, w, lattice.factors_transposed, b - stride, stride)
+        _multiply_step(lattice, &step, 1)
+
+
 cdef inline void _backward(Lattice* lattice, float* leaks, int width) noexcept nogil:
     """Fill the marginals, w (in `backward`) and each sequence's total leak."""
-    cdef int stride = width * LANES, s
-    cdef float* b = lattice.marginals
-    cdef float* w = lattice.backward
     cdef float latest[BUNDLE]
-    cdef Operands step
-    cdef int64_t t, token
+    cdef int64_t n_full = full_length(lattice), t
+    cdef int s
     for s in range(lattice.n_sequences):
         leaks[s] = latest[s] = 0
-        fill(row_of(lattice, b, lattice.starts[s + 1] - 1), 1, width)
+        fill(row_of(lattice, lattice.marginals, lattice.starts[s + 1] - 1), 1, width)
     for t in range(longest(lattice) - 1, -1, -1):
         if must_stop(lattice, lattice.n_sequences):
             return
-        for s in range(lattice.n_sequences):
-            if t < length_of(lattice, s):
-                token = lattice.starts[s] + t
-                latest[s] = _absorb(
-                    row_of(lattice, b, token), row_of(lattice, w, token),
-                    row_of(lattice, lattice.forward, token),
-                    lattice.scales[token], latest[s], width,
-                )
-                leaks[s] += latest[s]
-                if t % FOLD_TOKENS == FOLD_TOKENS - 1:
-                    _renormalise(row_of(lattice, b, token), row_of(lattice, w, token), width)
-        if t > 0 and lattice.edges != NULL:
-            _exponentiate_step(lattice, scores_into(lattice, t))
-            _dot_rows(lattice, row_of(lattice, w, t), b + (t - 1) * stride, width)
-        elif t > 0:
-            step = step_operands(
-                lattice, t, w + t * stride, lattice.factors_transposed, b + (t - 1) * stride, stride
-            )
-            multiply(&step, SUM_PRODUCT)
+        if t < n_full:
+            _step_backward(lattice, t, True, latest, leaks, width)
+        else:
+            _step_backward(lattice, t, False, latest, leaks, width)
 
 
 cdef inline void _scaled_pass(Lattice* lattice, float* leaks, int width) noexcept nogil:
@@ -217,6 +257,9 @@ cdef inline void _count_pairs(Lattice* lattice, int64_t first, int64_t last) noe
     of.step = of.stride = stride
     of.right = lattice.backward + first * stride
     of.depth = last - first
+    if lattice.tiles != NULL and lattice.edges == NULL:
+        count_tile_pairs(lattice, &of, lattice.forward + (first - 1) * stride)
+        return
     multiply_matrix(&of, SUM_PRODUCT, lattice.forward + (first - 1) * stride, 1, n, lattice.step)
     for i in range(n * stride):
         lattice.step[i] *= lattice.factors[i]

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from .product cimport Operands
 from .simd cimport LANES, vec
-from .types cimport Lattice
+from .types cimport BUNDLE, Lattice
 
 cdef enum:
     WORK_BETWEEN_POLLS = 1 << 28  # tens of milliseconds
@@ -38,6 +38,19 @@ cdef inline int64_t longest(const Lattice* lattice) noexcept nogil:
     for s in range(lattice.n_sequences):
         length = max(length, length_of(lattice, s))
     return length
+
+
+cdef inline int64_t full_length(const Lattice* lattice) noexcept nogil:
+    """Up to here all BUNDLE sequences step together, so a walk can pass a constant `is_full`."""
+    cdef int64_t length = length_of(lattice, 0) if lattice.n_sequences == BUNDLE else 0
+    cdef int s
+    for s in range(lattice.n_sequences):
+        length = min(length, length_of(lattice, s))
+    return length
+
+
+cdef inline bint reaches(const Lattice* lattice, int s, int64_t t, bint is_full) noexcept nogil:
+    return is_full or s < lattice.n_sequences and t < length_of(lattice, s)
 
 
 cdef inline const float* scores_into(const Lattice* lattice, int64_t token) noexcept nogil:
@@ -77,8 +90,8 @@ cdef inline double path_score(const Lattice* lattice, int s, const int32_t* path
 
 
 cdef inline Operands step_operands(
-    const Lattice* lattice, int64_t t, const float* left, const float* matrix, float* out,
-    int stride,
+    const Lattice* lattice, int64_t t, bint is_full, const float* left, const float* matrix,
+    float* out, int stride,
 ) noexcept nogil:
     """Pair each sequence that has an edge into position t with its row of `left` and of `out`.
 
@@ -88,8 +101,8 @@ cdef inline Operands step_operands(
     cdef Operands of
     cdef int s
     of.n_rows = 0
-    for s in range(lattice.n_sequences):
-        if t < length_of(lattice, s):
+    for s in range(BUNDLE):
+        if reaches(lattice, s, t, is_full):
             of.left[of.n_rows] = left + lattice.starts[s] * stride
             of.out[of.n_rows] = out + lattice.starts[s] * stride
             of.n_rows += 1

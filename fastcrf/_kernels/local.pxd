@@ -44,14 +44,18 @@ cdef inline void normalise_steps(Lattice* lattice, int s) noexcept nogil:
 cdef inline void follow_gold(Lattice* lattice, int s, const int32_t* gold) noexcept nogil:
     """The results of `forward_backward`, with each token given the gold label before it."""
     cdef int stride = lattice.stride, j
-    cdef float* shares = lattice.marginals + lattice.starts[s] * stride
-    cdef int64_t t, row
-    lattice.log_z[s] = _step_from(lattice, lattice.starts[s], NULL, 0, <vec*>shares)
+    cdef int64_t first = lattice.starts[s], t, row
+    cdef const float* nodes = lattice.nodes + first * stride
+    cdef float* shares = lattice.marginals + first * stride
+    cdef const float* step
+    cdef float node, edge
+    lattice.log_z[s] = _step_from(lattice, first, NULL, 0, <vec*>shares)
     for t in range(1, length_of(lattice, s)):
-        shares, row = shares + stride, gold[t - 1] * stride
-        lattice.log_z[s] += _step_from(
-            lattice, lattice.starts[s] + t, scores_into(lattice, t), gold[t - 1], <vec*>shares
-        )
+        shares, row, step = shares + stride, gold[t - 1] * stride, scores_into(lattice, t)
+        lattice.log_z[s] += _step_from(lattice, first + t, step, gold[t - 1], <vec*>shares)
+        # The gold score was rounded in log Z. As that repeats, it would hide a line search's gains.
+        node, edge = nodes[t * stride + gold[t]], step[row + gold[t]]
+        lattice.log_z[s] += <double>node + edge - (node + edge)
         for j in range(stride):
             lattice.pair_counts[row + j] += lattice.weights[s] * shares[j]
         if lattice.edges != NULL:

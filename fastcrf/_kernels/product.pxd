@@ -35,7 +35,7 @@ cdef struct Operands:
     int stride
 
 
-cdef inline void _tile(
+cdef inline void multiply_tile(
     const Operands* of, Operation operation, int column, int height, int width
 ) noexcept nogil:
     cdef vec sums[BUNDLE][TILE_WIDTH]
@@ -73,13 +73,13 @@ cdef inline void _strip(const Operands* of, Operation operation, int height) noe
     cdef int column = 0
     # A tile one vector wide waits on latency, so the last four vectors go as two and two.
     while of.stride - column >= TILE_WIDTH * LANES and of.stride - column != 4 * LANES:
-        _tile(of, operation, column, height, TILE_WIDTH)
+        multiply_tile(of, operation, column, height, TILE_WIDTH)
         column += TILE_WIDTH * LANES
     while of.stride - column >= 2 * LANES:
-        _tile(of, operation, column, height, 2)
+        multiply_tile(of, operation, column, height, 2)
         column += 2 * LANES
     if of.stride - column == LANES:
-        _tile(of, operation, column, height, 1)
+        multiply_tile(of, operation, column, height, 1)
 
 
 cdef inline void multiply(const Operands* of, Operation operation) noexcept nogil:

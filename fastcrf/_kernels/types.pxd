@@ -13,6 +13,7 @@ cdef enum:
     BUNDLE = 4  # sequences that step through a lattice together
     LOOK_AHEAD = 64  # entries of a plan between a prefetch and its use
     MAX_MEMORY = 32  # curvature pairs in L-BFGS
+    MIN_TILED_LABELS = 64
     LABEL_BITS = 14  # an edge weight's outcome is (1 + previous label) << LABEL_BITS | label
 
 cdef enum ChainRow:
@@ -86,6 +87,12 @@ cdef struct Edges:
     void (*take_marginals)(void* context, int64_t token, float* marginals) noexcept nogil
 
 
+cdef struct Tiles:
+    # For each vector along a step's rows, the rows that have a weight there (tiles.pxd).
+    const int32_t* starts
+    const int32_t* rows
+
+
 cdef struct Exact:
     # Float64 rows that the log-space lattice uses in place of the float32 ones; or all NULL.
     const double* transitions
@@ -112,6 +119,7 @@ cdef struct Lattice:
     const float* transitions  # a row from each label
     Edges* edges  # or NULL
     Exact exact
+    const Tiles* tiles  # of the transitions, then of their transpose; NULL unless they are few
 
     # Output
     double log_z[BUNDLE]
@@ -129,6 +137,7 @@ cdef struct Lattice:
     float* factors
     float* factors_transposed
     float shift
+    float common  # the factor outside the tiles, if they are in use; else 0
 
 
 cdef struct Task:

@@ -9,11 +9,14 @@ pointers: the way back finds the winning i again, for the one j on the path.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
-from .lattice cimport length_of, longest, must_stop, row_of, scores_into, step_operands, width_of
+from .lattice cimport (
+    full_length, length_of, longest, must_stop, reaches, row_of, scores_into, step_operands,
+    width_of,
+)
 from .log_space cimport lattice_viterbi
 from .product cimport MAX_PLUS, Operands, multiply
 from .simd cimport LANES, add_to, fill, first_lane, row_max, vec
-from .types cimport NO_PATH, OK, STOPPED, Lattice
+from .types cimport BUNDLE, NO_PATH, OK, STOPPED, Lattice
 
 
 cdef inline bint _add_nodes(vec* best, const vec* nodes, int width) noexcept nogil:
@@ -26,29 +29,35 @@ cdef inline bint _add_nodes(vec* best, const vec* nodes, int width) noexcept nog
     return first_lane(top) > -INFINITY
 
 
-cdef inline int _fill_best(Lattice* lattice, int width) noexcept nogil:
-    cdef int stride = width * LANES, n_sequences = lattice.n_sequences, s
-    cdef float* best = lattice.forward
+cdef inline bint _step(Lattice* lattice, int64_t t, bint is_full, int width) noexcept nogil:
+    cdef int stride = width * LANES, s
+    cdef float* best = lattice.forward + t * stride
     cdef Operands step
-    cdef int64_t t, cell
-    for s in range(n_sequences):
-        fill(row_of(lattice, best, lattice.starts[s]), 0, width)
+    if t > 0:
+        step = step_operands(
+            lattice, t, is_full, best - stride, scores_into(lattice, t), best, stride
+        )
+        multiply(&step, MAX_PLUS)
+    for s in range(BUNDLE):
+        if reaches(lattice, s, t, is_full) and not _add_nodes(
+            <vec*>best + lattice.starts[s] * width,
+            <vec*>lattice.nodes + (lattice.starts[s] + t) * width, width,
+        ):
+            lattice.dead_end = s
+            return False
+    return True
+
+
+cdef inline int _fill_best(Lattice* lattice, int width) noexcept nogil:
+    cdef int64_t n_full = full_length(lattice), t
+    cdef int s
+    for s in range(lattice.n_sequences):
+        fill(row_of(lattice, lattice.forward, lattice.starts[s]), 0, width)
     for t in range(longest(lattice)):
-        if must_stop(lattice, n_sequences):
+        if must_stop(lattice, lattice.n_sequences):
             return STOPPED
-        if t > 0:
-            step = step_operands(
-                lattice, t, best + (t - 1) * stride, scores_into(lattice, t), best + t * stride,
-                stride,
-            )
-            multiply(&step, MAX_PLUS)
-        for s in range(n_sequences):
-            cell = (lattice.starts[s] + t) * stride
-            if t < length_of(lattice, s) and not _add_nodes(
-                <vec*>(best + cell), <vec*>(lattice.nodes + cell), width
-            ):
-                lattice.dead_end = s
-                return NO_PATH
+        if not (_step(lattice, t, True, width) if t < n_full else _step(lattice, t, False, width)):
+            return NO_PATH
     return OK
 
 
