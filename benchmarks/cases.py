@@ -1,6 +1,7 @@
 """The table of cases. A case's first job is the baseline of its ratios; each job has targets."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from benchmarks import corpora
@@ -11,6 +12,7 @@ from benchmarks.jobs import (
     Fit,
     Gradient,
     Job,
+    Marginals,
     NoOptions,
     SklearnFits,
     Tag,
@@ -19,6 +21,7 @@ from benchmarks.jobs import (
     Words,
 )
 from benchmarks.layers import SHAPES, Layer
+from benchmarks.start_up import StartUp
 from benchmarks.targets import (
     Target,
     faster,
@@ -30,18 +33,21 @@ from benchmarks.targets import (
 from benchmarks.tools import EPOCHS, CRFsuite, FastCRF, PurePython, Route
 from benchmarks.workloads import DIMENSIONS, chunk_features, chunk_features_by_token
 
+Jobs = dict[Job, Sequence[Target]]
+
 
 class Case(NamedTuple):
     description: str
-    jobs: dict[Job, Sequence[Target]]
+    jobs: Jobs
 
 
-SMALL = 40  # Sentences that pure Python trains on in well under a minute.
+BASELINE = FastCRF(1, build="baseline")
+SMALL = 50  # Sentences that pure Python trains on in well under a minute.
 SAME_OPTIMUM = objective_within(1e-4)
 SAME_CHUNKER = SAME_OPTIMUM, score_between(93.46, 93.66)
 
 
-def fits(workload: str, *targets: Target, route: Route = "objects") -> dict[Job, Sequence[Target]]:
+def fits(workload: str, *targets: Target, route: Route = "objects") -> Jobs:
     """CRFsuite, then fastcrf on one and on two threads with the same targets."""
     return {
         Fit(workload, CRFsuite()): [],
@@ -50,23 +56,30 @@ def fits(workload: str, *targets: Target, route: Route = "objects") -> dict[Job,
     }
 
 
-def template_against(features: Callable[..., list[Any]]) -> dict[Job, Sequence[Target]]:
+def race(
+    workload: str, ratios: tuple[int, int], *targets: Target, sentences: int | None = None
+) -> Jobs:
+    """`fits` with a ratio for each number of threads, and then the baseline kernels."""
+    return {
+        Fit(workload, CRFsuite(), sentences): [],
+        **{Fit(workload, FastCRF(n), sentences): [faster(ratios[n - 1]), *targets] for n in (1, 2)},
+        Fit(workload, BASELINE, sentences): [faster(1), *targets],
+    }
+
+
+def template_against(features: Callable[..., list[Any]], *ratios: int) -> Jobs:
+    tools = *(FastCRF(n, route="template") for n in (1, 2)), replace(BASELINE, route="template")
     return {
         Tag(Fit("chunk", CRFsuite()), features): [],
-        Tag(Fit("chunk", FastCRF(1, route="template"))): [faster(50)],
-        Tag(Fit("chunk", FastCRF(2, route="template"))): [],
+        **{Tag(Fit("chunk", tool)): [faster(r)] for tool, r in zip(tools, ratios, strict=False)},
     }
 
 
 CASES = {
     "fit-chunk": Case(
         "Chunking from Python lists, to convergence.",
-        {
-            Fit("chunk", CRFsuite()): [],
-            Fit("chunk", FastCRF(1)): [faster(12), *SAME_CHUNKER],
-            Fit("chunk", FastCRF(2)): [faster(20), *SAME_CHUNKER],
-            Fit("chunk", CRFsuite(stand_in=True)): [faster(8), *SAME_CHUNKER],
-        },
+        race("chunk", (20, 35), *SAME_CHUNKER)
+        | {Fit("chunk", CRFsuite(stand_in=True)): [faster(8), *SAME_CHUNKER]},
     ),
     "fit-chunk-template": Case(
         "fastcrf expands a template over (word, POS) rows; CRFsuite is given ready lists.",
@@ -76,16 +89,19 @@ CASES = {
         "fastcrf reads a feature file; CRFsuite is given ready lists.",
         fits("chunk", *SAME_CHUNKER, route="feature file"),
     ),
+    "fit-chunk-all": Case(
+        "Chunking with a weight for every attribute and label.",
+        race("chunk-all", (12, 20), SAME_OPTIMUM, peak_under(650)),
+    ),
     "fit-ner": Case(
         "Spanish named entities from dicts, with L1 and L2, for 100 iterations.",
-        {
-            Fit("ner", CRFsuite()): [],
-            Fit("ner", FastCRF(1)): [faster(7), objective_within(0)],
-            Fit("ner", FastCRF(2)): [faster(12), objective_within(0)],
-        },
+        race("ner", (12, 20), SAME_OPTIMUM),
     ),
-    "fit-pos": Case("English parts of speech, to convergence.", fits("pos", SAME_OPTIMUM)),
-    "fit-morph": Case("Czech morphology, about 300 labels.", fits("morph", SAME_OPTIMUM)),
+    "fit-ner-full": Case("The same, to convergence.", race("ner-full", (50, 80), SAME_OPTIMUM)),
+    "fit-pos": Case(
+        "English parts of speech, to convergence.", race("pos", (20, 35), SAME_OPTIMUM)
+    ),
+    "fit-morph": Case("Czech morphology, about 300 labels.", race("morph", (30, 50), SAME_OPTIMUM)),
     "fit-ocr": Case(
         "Handwritten words from arrays of 128 pixels and a bias; CRFsuite gets dicts.",
         fits("ocr", faster(15), SAME_OPTIMUM, score_between(85.6, 86.0)),
@@ -107,12 +123,8 @@ CASES = {
     ),
     "fit-small": Case(
         f"Chunking on {SMALL} sentences, to convergence.",
-        {
-            Fit("chunk", PurePython(), SMALL): [],
-            Fit("chunk", CRFsuite(), SMALL): [],
-            Fit("chunk", FastCRF(1), SMALL): [SAME_OPTIMUM],
-            Fit("chunk", FastCRF(2), SMALL): [SAME_OPTIMUM],
-        },
+        race("chunk", (5, 5), SAME_OPTIMUM, sentences=SMALL)
+        | {Fit("chunk", PurePython(), SMALL): []},
     ),
     **{
         f"{algorithm}-chunk": Case(
@@ -136,12 +148,25 @@ CASES = {
             Words(corpora.SPANISH_NER, raw=True): [score_within(1.5)],
         },
     ),
-    "tag-ner": Case(
-        "Tagging the test set from dicts.",
+    **{
+        f"tag-{workload}": Case(
+            "Tagging the test set from dicts or lists.",
+            {
+                Tag(Fit(workload, CRFsuite())): [],
+                Tag(Fit(workload, FastCRF(1))): [faster(8)],
+                Tag(Fit(workload, FastCRF(2))): [],
+                Tag(Fit(workload, BASELINE)): [faster(1)],
+            },
+        )
+        for workload in ("ner", "chunk", "morph")
+    },
+    "marginals-ner": Case(
+        "Every label's marginal, from dicts. The stand-in returns dicts too, and not arrays.",
         {
-            Tag(Fit("ner", CRFsuite())): [],
-            Tag(Fit("ner", FastCRF(1))): [faster(5)],
-            Tag(Fit("ner", FastCRF(2))): [],
+            Marginals(Fit("ner", CRFsuite())): [],
+            Marginals(Fit("ner", FastCRF(1))): [faster(10)],
+            Marginals(Fit("ner", BASELINE)): [faster(1)],
+            Marginals(Fit("ner", CRFsuite(stand_in=True))): [],
         },
     ),
     **{
@@ -153,11 +178,11 @@ CASES = {
     },
     "tag-words": Case(
         "From (word, POS) rows: the chunk template against Python code that goes token by token.",
-        template_against(chunk_features_by_token),
+        template_against(chunk_features_by_token, 100, 150, 1),
     ),
     "tag-words-tuned": Case(
         "The same, against Python code that is tuned to build a whole feature at a time.",
-        template_against(chunk_features),
+        template_against(chunk_features, 2, 2),
     ),
     **{
         f"torch-{'decode' if decode else 'train'}-{'x'.join(map(str, shape))}": Case(
@@ -196,6 +221,24 @@ CASES = {
         {
             Gradient("chunk", PurePython(), sentences=300): [],
             Gradient("chunk", FastCRF(1)): [faster(1000)],
+        },
+    ),
+    **{
+        f"gradient-{workload}": Case("One loss and gradient.", {Gradient(workload, FastCRF(1)): []})
+        for workload in ("ner", "pos")
+    },
+    "start-up": Case(
+        "Against `import numpy`, which the others do first. The models are chunk's.",
+        {
+            StartUp("import numpy"): [],
+            StartUp("import fastcrf", "import numpy"): [faster(2)],
+            StartUp("from fastcrf import CRF", "import numpy"): [],
+            StartUp("load(MODEL)", "from fastcrf import load", Fit("chunk", FastCRF(2))): [
+                faster(1)
+            ],
+            StartUp(
+                "Tagger().open(MODEL)", "from pycrfsuite import Tagger", Fit("chunk", CRFsuite())
+            ): [],
         },
     ),
     "train-command": Case(

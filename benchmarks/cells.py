@@ -63,6 +63,7 @@ class Inputs:
 
     def __init__(self, sentences: list[list[Row]], folder: Path) -> None:
         self.words, self.labels = ([[row[at] for row in s] for s in sentences] for at in (0, -1))
+        self.n_tokens = sum(map(len, sentences))
         self.dicts = list(map(features, self.words))
         self.columns, self.sparse, self.template, self.scratch = (
             str(folder / name) for name in ("data.txt", "data.crfsuite", "template", "scratch")

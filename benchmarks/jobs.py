@@ -1,13 +1,16 @@
 """The kinds of measurement. A job builds its input, then starts the clock, then scores."""
 
+import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
+from unittest.mock import patch
 
 import numpy as np
 
@@ -16,7 +19,7 @@ from benchmarks.corpora import Corpus, Row, Split
 from benchmarks.measure import Cost, cost_of_call, cost_of_command, in_fresh_process
 from benchmarks.pure_python import PureCRF, to_tokens
 from benchmarks.running_text import as_record, span_f1, write_records
-from benchmarks.tools import FastCRF, Labels, PurePython, Tool
+from benchmarks.tools import CRFsuite, FastCRF, Labels, PurePython, Tool
 from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS, as_dicts
 from fastcrf.parallel import Workers
 from fastcrf.training.dataset import read_dataset
@@ -60,9 +63,11 @@ class Job(Protocol):
 @cache
 def result_of(job: Job, run: Run) -> Result:
     """Each job runs once, in its own process, however many cases name it."""
-    if isinstance(job, Tag | Ask):
-        result_of(job.fit, run)  # Leaves its model in the scratch folder.
-    return in_fresh_process(partial(job.measure, run))
+    if fit := getattr(job, "fit", None):
+        result_of(fit, run)  # Leaves its model in the scratch folder.
+    build = getattr(getattr(fit or job, "tool", None), "build", None)
+    with patch.dict(os.environ, {"FASTCRF_KERNELS": build} if build else {}):
+        return in_fresh_process(partial(job.measure, run))
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,23 @@ class Tag:
             lambda: tag(map(self.features, X) if self.features else X), run.repeat
         )
         return Result(tool.name, cost, score=_score(workload.corpus, y, predicted))
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """Of every label on the test set: as sklearn-crfsuite gives them, or as fastcrf's arrays."""
+
+    fit: Fit
+
+    def measure(self, run: Run) -> Result:
+        model, tool = pickle.loads(self.fit.model_file(run).read_bytes()), self.fit.tool
+        if isinstance(tool, CRFsuite):
+            module = import_module("fastcrf.compat." * tool.stand_in + "sklearn_crfsuite")
+            name, call = module.__name__, module.CRF(model_filename=model).predict_marginals
+        else:
+            name, call = tool.name, model.predict_proba
+        X, _ = WORKLOADS[self.fit.workload].load("test", run.sentences)
+        return Result(name, cost_of_call(lambda: call(X), run.repeat)[1])
 
 
 @dataclass(frozen=True)

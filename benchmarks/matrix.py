@@ -5,6 +5,7 @@ Set FASTCRF_DATA to add real corpora. Both sides train for 10 iterations, and fa
 """
 
 import argparse
+import gc
 import warnings
 from collections.abc import Iterator
 from fnmatch import fnmatch
@@ -20,6 +21,8 @@ from benchmarks.measure import best_seconds, in_fresh_process
 from benchmarks.report import machine, table_row
 
 FLOOR = 2  # the least ratio that a cell should have, loading aside
+PEER_SEQUENCES = 5000  # a peer gets no more, which is in its favour
+LEFT_OUT = "fit ap", "fit pa", "fit arow"  # where there are more than that, to save time
 REAL = {  # which nothing was tuned on, each with its label's column
     "WNUT": ("wnut17/wnut17train.conll", "auto"),
     "Arabic": ("ud-arabic-pud/ar_pud-ud-test.conllu", "upos"),
@@ -29,8 +32,8 @@ GENERATED = {
     "2 labels": Shape(1000, 0, 25, 2),
     "9 labels": Shape(1000, 0, 25, 20, chunk_types=4),
     "44 labels": Shape(1000, 0, 25, 44),
-    "304 labels": Shape(100, 0, 25, 304),
-    "length 3": Shape(8000, 0, 3, 20, chunk_types=4),
+    "304 labels": Shape(50, 0, 25, 304),
+    "length 3": Shape(5000, 0, 3, 20, chunk_types=4),
     "length 10,000": Shape(3, 0, 10_000, 20, chunk_types=4),
     "2M tokens": Shape(80_000, 0, 25, 20, chunk_types=4),
 }
@@ -46,27 +49,29 @@ def sentences_of(corpus: str) -> list[list[Row]]:
 
 def column(corpus: str, pattern: str) -> dict[tuple[str, str], str]:
     sentences = sentences_of(corpus)
-    n_tokens = sum(map(len, sentences))
+    is_large = len(sentences) > PEER_SEQUENCES
     warnings.simplefilter("ignore")  # seqeval's, of labels that are not chunks
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, TemporaryDirectory() as other:
         data = Inputs(sentences, Path(folder))
+        peer_data = Inputs(sentences[:PEER_SEQUENCES], Path(other)) if is_large else data
+        gc.freeze()  # or each collection would walk through all of these forms
         return {
-            cell[:2]: _entry(cell, data, n_tokens)
+            cell[:2]: "" if is_large and cell.work in LEFT_OUT else _entry(cell, data, peer_data)
             for cell in CELLS
             if fnmatch(f"{cell.work}, {cell.interface}", pattern)
         }
 
 
-def _entry(cell: Cell, data: Inputs, n_tokens: int) -> str:
+def _entry(cell: Cell, data: Inputs, peer_data: Inputs) -> str:
     ours = cell.ours(data)
     if isinstance(ours, LessStartUp):
         seconds = best_seconds(ours.whole) - best_seconds(ours.start_up)
     else:
         seconds = best_seconds(ours)
-    text = f"{1e9 * seconds / n_tokens:,.0f}"
+    text = f"{1e9 * seconds / data.n_tokens:,.0f}"
     if cell.peer is None:
         return text
-    ratio = best_seconds(cell.peer(data)) / seconds
+    ratio = best_seconds(cell.peer(peer_data)) / peer_data.n_tokens / (seconds / data.n_tokens)
     text = f"{text} ({ratio:.{0 if ratio >= 10 else 1}f}x)"
     return f"**{text}**" if ratio < FLOOR and cell.work != "load" else text
 

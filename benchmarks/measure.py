@@ -44,10 +44,10 @@ def cost_of_call(call: Callable[[], T], repeat: int) -> tuple[T, Cost]:
 
 
 def best_seconds(call: Callable[[], object]) -> float:
-    """Of as many runs as fit in a third of a second, and at least one."""
+    """Of as many runs as fit in a fifth of a second, and at least one."""
     gc.collect()
     times = [_timed(call)[1]]
-    while sum(times) < 1 / 3 and len(times) < 10:
+    while sum(times) < 0.2 and len(times) < 10:
         times.append(_timed(call)[1])
     return min(times)
 

@@ -56,7 +56,11 @@ def _conditions(run: Run) -> str:
 
 def _cells(result: Result, baseline: Result, targets: Sequence[Target]) -> list[str]:
     seconds, peak = result.cost
-    time = f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+    time = (
+        f"{seconds:.2f} s"
+        if seconds >= 1
+        else f"{seconds * 1e3:.{0 if seconds >= 0.1 else 1 if seconds >= 0.003 else 3}f} ms"
+    )
     return [
         result.implementation,
         f"{time} for {result.tokens:,} tokens" if result.tokens > 1 else time,

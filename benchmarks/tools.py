@@ -29,10 +29,11 @@ class FastCRF:
     n_jobs: int
     algorithm: Algorithm = "lbfgs"
     route: Route = "objects"
+    build: str | None = None  # of the kernels; None is the best
 
     @property
     def name(self) -> str:
-        return f"fastcrf, n_jobs={self.n_jobs}"
+        return f"fastcrf, n_jobs={self.n_jobs}" + (f", {self.build}" if self.build else "")
 
     def fit(self, workload: Workload, X: Any, y: Labels, stem: Path) -> tuple[Any, float]:
         settings = workload.settings

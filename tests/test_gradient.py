@@ -1,5 +1,7 @@
 """Scoring, the loss and its gradient, against finite differences and the pure-Python CRF."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -193,3 +195,20 @@ def test_a_batch_out_of_range_never_reaches_a_kernel(field, random_data):
         batch = batch._replace(**{field: array[1:] if field == "values" else array + 1})
     with pytest.raises(ValueError):
         Plan(probe.problem.layout, batch, labels)
+
+
+@pytest.mark.parametrize("lowest", [-2, -9])
+def test_few_transitions_among_many_labels_equal_the_plain_lattice(lowest):
+    """These take the products over tiles, unless a weight is so low that those would be inexact."""
+    rng, n = np.random.default_rng(0), 131
+    y = [((start + 3 * np.arange(rng.integers(1, 9))) % n).tolist() for start in range(n)]
+    X = [[[f"w{label % 7}"] for label in row] for row in y]
+    settings = Settings(all_possible_transitions=False)
+    dataset, results = read_dataset(X, y, None, Storage(np.inf)), []
+    for log_space in (False, True):
+        problem = Problem(dataset, replace(settings, log_space=log_space), Workers(1))
+        weights = np.random.default_rng(1).uniform(lowest, 4, problem.layout.n_weights)
+        gradient = np.zeros(len(weights), np.float32)
+        results.append((problem.likelihood(weights.astype(np.float32), gradient), gradient))
+    assert results[0][0] == pytest.approx(results[1][0], rel=1e-6)
+    np.testing.assert_allclose(results[0][1], results[1][1], rtol=1e-5, atol=2e-5)

@@ -14,7 +14,7 @@ from .batch import Batch, Encoded
 from .blocks import Block, LabelSequences, Sequences, read_blocks, read_labelled_blocks
 from .encoders import AttributeEncoder, Encoder, TemplateEncoder
 
-BLOCK_TOKENS = 1 << 14
+BLOCK_TOKENS = 1 << 13
 SHORT_TOKENS = 100
 
 
