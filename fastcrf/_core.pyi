@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ BUILD: str
 LANES: int
 BUNDLE_SIZE: int
 LABEL_BITS: int
+SCORING_COST: int
 MAX_MEMORIES: int
 RULES: dict[str, int]
 
@@ -110,7 +110,7 @@ def differentiate(
 ) -> float: ...
 def learn(
     layout: Layout,
-    plans: Sequence[Plan],
+    plans: list[Plan],
     visits: NDArray[np.int64],
     table: _Floats,
     gradient: _Floats,
@@ -132,7 +132,7 @@ class Scores:
         self,
         totals: _Doubles,
         tags: NDArray[np.int64] | None,
-        weights: _Reals,
+        weights: _Doubles,
         d_emissions: _Reals,
         of_chain: bool,
     ) -> _Doubles: ...
@@ -147,6 +147,7 @@ class Search:
     scaling: _Floats
     l2: _Floats
     slope: _Floats
+    spare: _Floats
     size: int
     def __init__(self, size: int, memory: int, c1: float) -> None: ...
     @property

@@ -52,6 +52,7 @@ cdef types.Kernels* kernels = <types.Kernels*>PyCapsule_GetPointer(
 LANES = kernels.lanes
 BUNDLE_SIZE = BUNDLE
 LABEL_BITS = types.LABEL_BITS
+SCORING_COST = types.SCORING_COST
 MAX_MEMORIES = MAX_MEMORY
 RULES = {
     "sgd": types.LEADER, "ap": types.PERCEPTRON, "pa": types.PASSIVE_AGGRESSIVE, "arow": types.AROW
@@ -190,37 +191,11 @@ cdef int _raise_for(int status, _Arena arena) except -1:
     return 0
 
 
-cdef _Arena _open_lattice(Lattice* lattice, int n_labels, int64_t n_tokens, bint log_space):
-    """Give a lattice room for `n_tokens`. It is valid while the returned arena lives."""
-    cdef _Arena arena = _Arena.__new__(_Arena)
-    cdef int64_t stride = _round_up(n_labels, kernels.lanes)
-    cdef int64_t by_token = n_tokens * stride, by_label = n_labels * stride
-    memset(lattice, 0, sizeof(Lattice))
-    lattice.n_labels = n_labels
-    lattice.stride = <int>stride
-    lattice.log_space = log_space
-    lattice.should_stop = _should_stop
-    lattice.stop_context = <void*>arena
-    lattice.nodes = <float*>arena.take(4 * by_token + 3 * by_label + n_tokens, sizeof(float))
-    lattice.forward = lattice.nodes + by_token
-    lattice.backward = lattice.forward + by_token
-    lattice.marginals = lattice.backward + by_token
-    lattice.step = lattice.marginals + by_token
-    lattice.factors = lattice.step + by_label
-    lattice.factors_transposed = lattice.factors + by_label
-    lattice.scales = lattice.factors_transposed + by_label
-    return arena
-
-
-cdef int _count_pairs_in(Lattice* lattice, _Arena arena) except -1:
-    cdef int64_t size = <int64_t>lattice.n_labels * lattice.stride
-    lattice.pair_counts = <double*>arena.take_zeros(size, sizeof(double))
-    return 0
-
-
 include "_core_layout.pxi"
+include "_core_lattice.pxi"
 include "_core_plan.pxi"
 include "_core_posterior.pxi"
+include "_core_names.pxi"
 include "_core_decoder.pxi"
 include "_core_training.pxi"
 include "_core_scores.pxi"

@@ -20,11 +20,14 @@ cdef class Decoder:
     cdef Buffer rows, pairs, pair_values
 
     def __cinit__(self, Layout layout not None, table, steering, tuple names not None):
-        cdef int64_t token_work = <int64_t>layout.stride * (layout.stride + 64)
+        cdef int64_t token_work = <int64_t>layout.stride * (layout.stride + types.SCORING_COST)
         _require(len(names) == layout.n_labels, "one name a label is due")
         self.layout, self.table, self.names = layout, table, names
         token_work *= 16 if layout.is_local else 1
         self.max_tokens = min(<int64_t>SHORT_TOKENS, SHORT_WORK // token_work)
+        if self.max_tokens == 0 or layout.edge_places != NULL:
+            self.max_tokens = 0
+            return
         self.arena = _open_run(&self.run, layout, table, steering, self.max_tokens, 0, False)
         self.run.task.plan, self.run.task.last = &self.plan, 1
         _take_offsets(&self.plan, self.arena, 1, self.max_tokens)
@@ -35,7 +38,7 @@ cdef class Decoder:
         cdef int32_t labels[SHORT_TOKENS]
         cdef int32_t* path = labels
         cdef int64_t t
-        if not 0 < block.n_tokens <= self.max_tokens or self.layout.edge_places != NULL:
+        if not 0 < block.n_tokens <= self.max_tokens:
             return None
         self._plan(block)
         self.run.lattice.work = 0

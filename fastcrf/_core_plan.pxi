@@ -232,22 +232,3 @@ cdef class Plan:
 
     cdef Task task(self, int64_t first, int64_t last) noexcept:
         return Task(&self.plan, first, last, self.labelling, self.weights)
-
-
-cdef _Arena _open_run(
-    Run* run, Layout layout, const float[::1] table, steering, int64_t n_tokens,
-    int64_t n_columns, bint log_space,
-):
-    """Give a run room for bundles of `n_tokens`. It is valid while the returned arena lives."""
-    memset(run, 0, sizeof(Run))
-    cdef _Arena arena = _open_lattice(&run.lattice, layout.n_labels, n_tokens, log_space)
-    cdef int64_t chain_size = <int64_t>(layout.n_labels + CHAIN_ROWS) * layout.stride
-    run.table, run.is_local, run.fixed = layout.checked(table), layout.is_local, layout.fixed
-    run.steering = layout.padded_chain(steering, arena)
-    if run.fixed != NULL or run.steering != NULL:
-        run.chain_sums = <float*>arena.take(2 * chain_size, sizeof(float))
-    else:
-        run.lattice.tiles = layout.tiles
-    if n_columns:
-        run.column_weights = <float*>arena.take(n_columns * layout.stride, sizeof(float))
-    return arena

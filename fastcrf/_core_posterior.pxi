@@ -30,13 +30,17 @@ cdef class Posterior:
         """The place in the batch of the bundle's sequence s."""
         return self.plan.order[self.run.first + s]
 
-    cdef int _fail(self, int status, int s) except -1 with gil:
-        if status == types.NO_PATH:
-            raise NoPathError(
-                f"sequence {self.first + self._index(s)} has no labelling that keeps to the "
-                + ("constraints and its allowed labels" if self.clamped else "constraints")
-            )
-        return _raise_for(status, self.arena)
+    cdef int _check(self, int status) except -1 nogil:
+        if status == types.OK:
+            return 0
+        with gil:
+            if status == types.NO_PATH:
+                raise NoPathError(
+                    f"sequence {self.first + self._index(self.run.lattice.dead_end)} has no "
+                    "labelling that keeps to the constraints"
+                    + (" and its allowed labels" if self.clamped else "")
+                )
+            return _raise_for(status, self.arena)
 
     cdef void _begin_sums(self) noexcept nogil:
         kernels.begin_task(&self.run)
@@ -44,33 +48,28 @@ cdef class Posterior:
 
     cdef int _load_next(self) except -1 nogil:
         if self.run.lattice.stopped:
-            self._fail(types.STOPPED, 0)
+            self._check(types.STOPPED)
         if not kernels.load_next_bundle(&self.run):
             return False
         if self.clamped:
             clamp(&self.run)
         return True
 
-    cdef int _sum_next(self) except -1 nogil:
+    cdef int _sum_next(self, bint needs_path=True) except -1 nogil:
         """Take the next bundle through forward-backward. False if there is none."""
-        cdef int status, s
         if not self._load_next():
             return False
-        status = kernels.forward_backward(&self.run.lattice)
-        for s in range(self.run.lattice.n_sequences):
-            if status != types.OK:
-                self._fail(status, s)
-            if self.run.lattice.log_z[s] == -INFINITY:
-                self._fail(types.NO_PATH, s)
+        cdef int status = _sum_bundle(&self.run.lattice)
+        if needs_path or status != types.NO_PATH:
+            self._check(status)
         return True
 
     cdef int _decode_bundle(self, int32_t* labels) except -1 nogil:
         cdef int32_t* paths[BUNDLE]
-        cdef int status, s
+        cdef int s
         for s in range(self.run.lattice.n_sequences):
             paths[s] = labels + origin_of(&self.run, s)
-        status = kernels.viterbi(&self.run.lattice, paths)
-        return 0 if status == types.OK else self._fail(status, self.run.lattice.dead_end)
+        return self._check(kernels.viterbi(&self.run.lattice, paths))
 
     def decode(self):
         """The label of each token on its sequence's best path."""
@@ -92,7 +91,7 @@ cdef class Posterior:
         cdef int s
         with _Flushed(), nogil:
             self._begin_sums()
-            while self._sum_next():
+            while self._sum_next(not self.clamped):  # labels that are forbidden get -inf
                 for s in range(lattice.n_sequences):
                     out[self._index(s)] = lattice.log_z[s]
                     if less_gold:
@@ -199,29 +198,3 @@ cdef class Posterior:
                         push(scores, path_score(lattice, s, path) - lattice.log_z[s])
                         path += length_of(lattice, s)
         return paths.to_array(np.int32), owners.to_array(np.int64), scores.to_array(np.float64)
-
-
-def spell(
-    const int32_t[::1] ids not None, const int64_t[::1] starts not None, tuple names not None
-):
-    """A list of label names for each sequence of ids."""
-    _require(_are_offsets(starts, ids.shape[0]), "sequence starts are out of order")
-    _require(_are_ids(ids, 0, len(names)), "a label is out of range")
-    cdef Py_ssize_t s, t
-    return [
-        [names[ids[t]] for t in range(starts[s], starts[s + 1])] for s in range(starts.shape[0] - 1)
-    ]
-
-
-def name_columns(const float[:, ::1] rows not None, tuple names not None):
-    """A dict for each row."""
-    _require(rows.shape[1] == len(names), "one name a column is due")
-    cdef dict blank = dict.fromkeys(names), row
-    cdef list result = []
-    cdef Py_ssize_t t, j
-    for t in range(rows.shape[0]):
-        row = blank.copy()  # which spares it growing
-        for j in range(rows.shape[1]):
-            row[names[j]] = rows[t, j]
-        result.append(row)
-    return result

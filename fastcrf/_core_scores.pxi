@@ -89,17 +89,21 @@ cdef class Scores:
     cdef inline int64_t _row(self, int s) noexcept nogil:
         return self.places[self.lattice.starts[s]] // self.length
 
-    cdef int _fail(self, int status, int s) except -1 with gil:
-        if status == types.NO_PATH:
-            raise NoPathError(f"every labelling of sequence {self._row(s)} is forbidden")
-        return _raise_for(status, self.arena)
+    cdef int _check(self, int status) except -1 nogil:
+        if status == types.OK:
+            return 0
+        with gil:
+            if status == types.NO_PATH:
+                row = self._row(self.lattice.dead_end)
+                raise NoPathError(f"every labelling of sequence {row} is forbidden")
+            return _raise_for(status, self.arena)
 
     cdef int _load_next(self) except -1 nogil:
         """Fill the lattice with the next rows that are not empty. False if there are none."""
         cdef Lattice* lattice = &self.lattice
-        cdef int64_t n_tokens = 0, row, t, cell
+        cdef int64_t n_tokens = 0, row, t
         if lattice.stopped:
-            self._fail(types.STOPPED, 0)
+            self._check(types.STOPPED)
         lattice.n_sequences = 0
         while lattice.n_sequences < BUNDLE and self.n_loaded < self.rows.shape[0]:
             row = self.rows[self.n_loaded]
@@ -111,29 +115,18 @@ cdef class Scores:
             if n_tokens > lattice.starts[lattice.n_sequences]:
                 lattice.n_sequences += 1
                 lattice.starts[lattice.n_sequences] = n_tokens
-        if not self.is_double:
+        if self.is_double:
+            _load_nodes(self, <const double*>self.cells, lattice.exact.nodes)
+        else:
             _load_nodes(self, <const float*>self.cells, lattice.nodes)
-            return n_tokens > 0
-        _load_nodes(self, <const double*>self.cells, lattice.exact.nodes)
-        for t in range(n_tokens):  # n-best ranks by these
-            for cell in range(t * lattice.stride, t * lattice.stride + lattice.n_labels):
-                lattice.nodes[cell] = <float>lattice.exact.nodes[cell]
         return n_tokens > 0
-
-    cdef int _sum(self) except -1 nogil:
-        cdef int status = kernels.forward_backward(&self.lattice), s
-        for s in range(self.lattice.n_sequences):
-            if status != types.OK or self.lattice.log_z[s] == -INFINITY:
-                self._fail(status or types.NO_PATH, s)
-        return 0
 
     cdef int _decode(self) except -1 nogil:
         cdef int32_t* paths[BUNDLE]
-        cdef int status, s
+        cdef int s
         for s in range(self.lattice.n_sequences):
             paths[s] = self.labels + self.lattice.starts[s]
-        status = kernels.viterbi(&self.lattice, paths)
-        return 0 if status == types.OK else self._fail(status, self.lattice.dead_end)
+        return self._check(kernels.viterbi(&self.lattice, paths))
 
     cdef double _take_gold(self, int s, const int64_t* tags) except? -1 nogil:
         """Put a sequence's tags in `labels`, take their pairs from any counts, and score them."""
@@ -168,7 +161,7 @@ cdef class Scores:
             while self._load_next():
                 for s in range(lattice.n_sequences):
                     lattice.weights[s] = 1 if weights == NULL else weights[self._row(s)]
-                self._sum()
+                self._check(_sum_bundle(lattice))
                 for s in range(lattice.n_sequences):
                     totals[self._row(s)] = lattice.log_z[s]
                     if tags is not None:
@@ -216,7 +209,7 @@ cdef class Scores:
         with _Flushed(), nogil:
             kernels.set_transitions(lattice)
             while self._load_next():
-                self._sum()
+                self._check(_sum_bundle(lattice))
                 self._decode()
                 for s in range(lattice.n_sequences):
                     first, paths.size, share = lattice.starts[s], 0, 0

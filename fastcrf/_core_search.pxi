@@ -42,6 +42,13 @@ cdef class Search:
         """The gradient at the point, with the L1 term's."""
         return self.vectors[6] if self.search.c1 > 0 else self.gradient
 
+    @property
+    def spare(self):
+        """Scratch for a line search: the step that its end will replace or else forget."""
+        cdef float[:, ::1] view = self.vectors
+        cdef const float* step = self.search.steps[self.search.n_pairs % self.memory]
+        return self.vectors[(step - &view[0, 0]) // self.size]
+
     def state(self, int n_pairs):
         """Views of all that outlasts a step, with this many pairs, to be saved or filled in."""
         _require(0 <= n_pairs <= self.memory, "no such pairs")

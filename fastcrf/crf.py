@@ -14,6 +14,7 @@ from .features.blocks import LabelSequences, Sequences
 from .labels import Label
 from .log_linear import LogLinear
 from .training.incremental import learn_more
+from .training.settings import Settings
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -33,12 +34,12 @@ class CRF(LogLinear):
 
     KIND = "crf"
 
-    pa_type: int = 1
-    c: float = 1.0
-    error_sensitive: bool = True
-    averaging: bool = True
-    variance: float = 1.0
-    gamma: float = 1.0
+    pa_type: int = Settings.pa_type
+    c: float = Settings.c
+    error_sensitive: bool = Settings.error_sensitive
+    averaging: bool = Settings.averaging
+    variance: float = Settings.variance
+    gamma: float = Settings.gamma
 
     def partial_fit(
         self,

@@ -58,15 +58,16 @@ class Estimator:
 
     KIND: ClassVar[str]
 
-    constraints: Constraints = "auto"
-    label_bias: LabelBias = None
-    tokenizer: Tokenizer | None = None
-    log_space: bool = False
-    max_memory: float | None = None
-    n_jobs: int | None = None
+    constraints: Constraints = Settings.constraints
+    label_bias: LabelBias = Settings.label_bias
+    tokenizer: Tokenizer | None = Settings.tokenizer
+    log_space: bool = Settings.log_space
+    max_memory: float | None = Settings.max_memory
+    n_jobs: int | None = Settings.n_jobs
 
     def __new__(cls, *_: object, **params: object) -> Self:
-        cls._refuse_unknown(params)
+        if cls.__module__.startswith("fastcrf."):  # a user's subclass may take more
+            cls._refuse_unknown(params)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -79,9 +80,8 @@ class Estimator:
 
     @classmethod
     def from_fit(cls, fit: Fit) -> Self:
-        return cls(**{name: getattr(fit.settings, name) for name in cls.parameter_names()})._use(
-            fit
-        )
+        params = {name: getattr(fit.settings, name) for name in cls.parameter_names()}
+        return cls(**params)._use(fit)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.parameter_names()}
@@ -292,9 +292,9 @@ class Estimator:
         return vars(self) | {"_latest": None}
 
     def __repr__(self) -> str:
-        defaults = type(self)().get_params()
+        defaults = {field.name: field.default for field in fields(self)}
         changed = (
-            f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k])
+            f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults.get(k))
         )
         return f"{type(self).__name__}({', '.join(changed)})"
 
@@ -310,7 +310,8 @@ class Estimator:
                 )
 
     def _settings(self) -> Settings:
-        return Settings(**self.get_params(), kind=self.KIND)
+        params = {k: v for k, v in self.get_params().items() if hasattr(Settings, k)}
+        return Settings(**params, kind=self.KIND)
 
     def _use(self, fit: Fit | None) -> Self:
         self._fit, self._latest = fit, None

@@ -12,6 +12,7 @@ from .estimator import Estimator
 from .features.blocks import LabelSequences, Sequences
 from .training.counting import WORDS, count
 from .training.dataset import read_dataset
+from .training.settings import Settings
 from .training.shelf import Storage
 
 
@@ -29,8 +30,8 @@ class HMM(Estimator):
 
     KIND = "hmm"
 
-    smoothing: float = 0.2
-    spelling: bool = True
+    smoothing: float = Settings.smoothing
+    spelling: bool = Settings.spelling
 
     def fit(
         self,

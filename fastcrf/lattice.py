@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._core import BUNDLE_SIZE, Scores
+from ._core import BUNDLE_SIZE, SCORING_COST, Scores
 from .parallel import Workers
 from .prediction import check_count
 
@@ -25,9 +25,10 @@ __all__ = ["LEFT_OUT", "Gradients", "Lattice"]
 
 Result = TypeVar("Result")
 Reals = NDArray[np.floating[Any]]
+Doubles = NDArray[np.float64]
 
 LEFT_OUT = -100  # the tag of a position that is left out
-THREAD_WORK = 1 << 24  # tokens x labels x (labels + 64); less is not worth starting a thread for
+THREAD_WORK = 1 << 24  # less is not worth starting a thread for
 
 
 class Gradients(NamedTuple):
@@ -65,9 +66,9 @@ class Lattice:
         self._mask = None if mask is None else _switches("mask", mask, *self._shape)
         self._n_jobs = n_jobs
 
-    def log_partition(self) -> NDArray[np.float64]:
+    def log_partition(self) -> Doubles:
         """log Z of each row."""
-        totals: NDArray[np.float64] = self._sums(None, None)[0]
+        totals: Doubles = self._sums(None, None)[0]
         return totals
 
     def marginals(self) -> Reals:
@@ -81,7 +82,7 @@ class Lattice:
         self._ask(lambda scores: scores.decode(tags))
         return tags
 
-    def nbest(self, n: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    def nbest(self, n: int) -> tuple[NDArray[np.int64], Doubles]:
         """The (n, batch, length) tags of the n best paths, and their (n, batch) log probabilities.
 
         Where a row has fewer, the rest have LEFT_OUT and -inf.
@@ -93,18 +94,18 @@ class Lattice:
         self._ask(lambda scores: scores.rank(tags, shares))
         return tags, shares
 
-    def loss(self, tags: ArrayLike) -> NDArray[np.float64]:
+    def loss(self, tags: ArrayLike) -> Doubles:
         """-log p(tags) of each row.
 
         `tags` is (batch, length) integers, in which LEFT_OUT acts as the mask does. For partial
         labels it is (batch, length, labels), and true for each label that a position may have.
         """
-        losses: NDArray[np.float64] = self._loss(tags, None)[0]
+        losses: Doubles = self._loss(tags, None)[0]
         return losses
 
     def loss_and_gradients(
         self, tags: ArrayLike, weights: ArrayLike | None = None
-    ) -> tuple[NDArray[np.float64], Gradients]:
+    ) -> tuple[Doubles, Gradients]:
         """`loss`, and the gradients of its sum over the rows, each times its weight."""
         n_rows = len(self._emissions)
         weights = np.ones(n_rows) if weights is None else _shaped("weights", weights, n_rows)
@@ -112,7 +113,7 @@ class Lattice:
         d_chain = d_chain.astype(self.dtype)
         return losses, Gradients(d_emissions, d_chain[:-2], d_chain[-2], d_chain[-1])
 
-    def _loss(self, tags: ArrayLike, weights: Reals | None) -> list[Any]:
+    def _loss(self, tags: ArrayLike, weights: Doubles | None) -> list[Any]:
         tags, known = _aligned(tags), copy(self)
         if tags.ndim == 3:
             allowed = _switches("tags", tags, *self._emissions.shape)
@@ -129,7 +130,7 @@ class Lattice:
         return results
 
     def _sums(
-        self, tags: NDArray[np.int64] | None, weights: Reals | None, *, of_chain: bool = True
+        self, tags: NDArray[np.int64] | None, weights: Doubles | None, *, of_chain: bool = True
     ) -> list[Any]:
         """Each row's log Z less its tags' score and, given weights, their sum's derivatives."""
         totals = np.zeros(len(self._emissions))
@@ -153,7 +154,7 @@ class Lattice:
         def ask(share: NDArray[np.int64]) -> Result:
             return question(Scores(self._emissions, self._chain, mask, share))
 
-        work = self._emissions.size * (n_labels + 64)
+        work = self._emissions.size * (n_labels + SCORING_COST)
         if (n_shares := min(work // THREAD_WORK, n_rows // BUNDLE_SIZE)) < 2:
             return [ask(rows)]
         with Workers(self._n_jobs) as workers:

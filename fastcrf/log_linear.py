@@ -17,6 +17,7 @@ from .training.control import Callback
 from .training.dataset import read_dataset
 from .training.dev import DevSet
 from .training.fit import Iteration
+from .training.settings import Settings
 from .training.shelf import Storage
 from .training.trainer import train
 
@@ -46,22 +47,22 @@ class LogLinear(Estimator):
         verbose: Show a progress bar. None shows it on a terminal or in a notebook.
     """
 
-    algorithm: str = "lbfgs"
+    algorithm: str = Settings.algorithm
     _: KW_ONLY
-    c1: float = 0.0
-    c2: float = 1.0
-    max_iterations: int | None = None
-    tol: float = 1e-5
-    min_freq: float = 0
-    all_possible_states: bool = False
-    all_possible_transitions: bool = True
-    template: Template | None = None
-    edge_prefix: str | None = None
-    topology: Constraints = None
-    patience: int | None = None
-    num_memories: int = 6
-    random_state: int | None = 0
-    verbose: bool | None = None
+    c1: float = Settings.c1
+    c2: float = Settings.c2
+    max_iterations: int | None = Settings.max_iterations
+    tol: float = Settings.tol
+    min_freq: float = Settings.min_freq
+    all_possible_states: bool = Settings.all_possible_states
+    all_possible_transitions: bool = Settings.all_possible_transitions
+    template: Template | None = Settings.template
+    edge_prefix: str | None = Settings.edge_prefix
+    topology: Constraints = Settings.topology
+    patience: int | None = Settings.patience
+    num_memories: int = Settings.num_memories
+    random_state: int | None = Settings.random_state
+    verbose: bool | None = Settings.verbose
 
     def fit(
         self,
@@ -132,7 +133,7 @@ class LogLinear(Estimator):
 
     @property
     def stop_reason_(self) -> str:
-        """One of "converged", "max_iterations", "patience", "callback" and "line search failed"."""
+        """Such as "converged", "max_iterations" or "line search failed"; docs/api.md has all."""
         return self._fitted().summary.stop_reason
 
     @property

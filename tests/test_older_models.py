@@ -4,6 +4,7 @@ import itertools
 import math
 import pickle
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -274,3 +275,19 @@ def test_a_topology_stays_with_its_model():
     assert again.log_likelihood(X[:1], [["b", "b", "b"]]) == -np.inf
     with pytest.raises(ValueError, match="topology forbids"):
         crf.explain(X[0], ["b", "b", "b"])
+
+
+def test_forbidden_labels_are_impossible_beside_partial_ones():
+    X, y = legal_data(0)
+    crf = CRF(topology=TOPOLOGY).fit(X, y)
+    found = crf.log_likelihood([X[0]] * 3, [["b", "b", "b"], ["a", None, "new"], [None] * 3])
+    assert found.tolist() == [-np.inf, -np.inf, 0]
+
+
+def test_a_subclass_may_add_a_parameter():
+    @dataclass(eq=False, repr=False, kw_only=True)
+    class Named(CRF):
+        name: str
+
+    crf = clone(Named(name="mine", c2=2)).fit(WORDS, TAGS)
+    assert repr(crf) == "Named(c2=2, name='mine')"

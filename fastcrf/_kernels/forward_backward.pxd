@@ -107,7 +107,9 @@ cdef inline float _emit(vec* a, const vec* emissions, int width) noexcept nogil:
     return first_lane(scale)
 
 
-cdef inline void _multiply_step(const Lattice* lattice, const Operands* step, int side) noexcept nogil:
+cdef inline void _multiply_step(
+    const Lattice* lattice, const Operands* step, int side
+) noexcept nogil:
     if step.stride >= MIN_TILED_LABELS and lattice.common > 0:
         multiply_tiles(step, lattice.tiles[side], lattice.common)
     else:

@@ -23,7 +23,7 @@ from .local cimport follow_gold
 from .product cimport ADD_PRODUCT, ADD_SQUARED_PRODUCT, Operands, Operation, multiply_matrix
 from .scoring cimport SCATTER, SCATTER_SQUARED, Flow, exchange, exchange_edge
 from .simd cimport prefetch, splat, vec, vmax
-from .types cimport NO_PATH, OK, Lattice, Plan, Run, Task
+from .types cimport NO_PATH, OK, STOPPED, Lattice, Plan, Run, Task
 
 cdef enum:
     PRODUCT_TOKENS = 128  # of vectors at a time, so that they stay in the cache
@@ -76,8 +76,8 @@ cdef inline int _add_loss(Run* run, double* loss) noexcept nogil:
         for s in range(lattice.n_sequences if run.is_local else 0):
             follow_gold(lattice, s, gold_of(run, s))
         status = OK if run.is_local else forward_backward(lattice)
-        if status != OK:
-            return status
+        if status != OK or lattice.stopped:
+            return status or STOPPED
         for s in range(lattice.n_sequences):
             if lattice.log_z[s] == -INFINITY:
                 return NO_PATH

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from .product cimport Operands
 from .simd cimport LANES, vec
-from .types cimport BUNDLE, Lattice
+from .types cimport BUNDLE, SCORING_COST, Lattice
 
 cdef enum:
     WORK_BETWEEN_POLLS = 1 << 28  # tens of milliseconds
@@ -25,7 +25,7 @@ cdef inline int64_t length_of(const Lattice* lattice, int sequence) noexcept nog
 
 cdef inline bint must_stop(Lattice* lattice, int cost) noexcept nogil:
     """Account for one step, at `cost` for each pair of labels, and say whether to give up."""
-    lattice.work += <int64_t>cost * lattice.stride * (lattice.stride + 64)
+    lattice.work += <int64_t>cost * lattice.stride * (lattice.stride + SCORING_COST)
     if lattice.work > WORK_BETWEEN_POLLS and not lattice.stopped:
         lattice.work = 0
         lattice.stopped = lattice.should_stop(lattice.stop_context)

@@ -51,6 +51,8 @@ cdef inline void follow_gold(Lattice* lattice, int s, const int32_t* gold) noexc
     cdef float node, edge
     lattice.log_z[s] = _step_from(lattice, first, NULL, 0, <vec*>shares)
     for t in range(1, length_of(lattice, s)):
+        if must_stop(lattice, 1):
+            return
         shares, row, step = shares + stride, gold[t - 1] * stride, scores_into(lattice, t)
         lattice.log_z[s] += _step_from(lattice, first + t, step, gold[t - 1], <vec*>shares)
         # The gold score was rounded in log Z. As that repeats, it would hide a line search's gains.

@@ -14,6 +14,7 @@ cdef enum:
     LOOK_AHEAD = 64  # entries of a plan between a prefetch and its use
     MAX_MEMORY = 32  # curvature pairs in L-BFGS
     MIN_TILED_LABELS = 64
+    SCORING_COST = 64  # a token is about stride * (stride + this) of work
     LABEL_BITS = 14  # an edge weight's outcome is (1 + previous label) << LABEL_BITS | label
 
 cdef enum ChainRow:
@@ -124,9 +125,10 @@ cdef struct Lattice:
     # Output
     double log_z[BUNDLE]
     bint is_scaled[BUNDLE]  # `forward` holds the sequence's probabilities, and not their logarithms
-    int dead_end  # the sequence in which Viterbi found no path
+    int dead_end  # the sequence that has no path, after NO_PATH
     float* marginals  # a row for each token
     double* pair_counts  # a row from each label: edge marginals, summed over calls; or NULL
+    # With tiles, only their cells are counted.
 
     # Scratch: a row for each token
     float* forward

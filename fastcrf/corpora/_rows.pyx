@@ -79,7 +79,7 @@ def parse_rows(blocks, file, layout, Py_ssize_t first_row):
 
 
 def put_tags(list lines not None, Py_ssize_t first, numbers, tags, str separator, field):
-    """In `lines`, which are numbered from `first`, add each tag as a column or put it in `field`."""
+    """In `lines`, numbered from `first`, add each tag as a column or put it in `field`."""
     cdef Py_ssize_t index, end
     cdef str line, content
     for number, tag in zip(numbers, tags, strict=True):

@@ -5,7 +5,7 @@ from .._strings import StringTable
 from .batch import Encoded
 
 def encode_attributes(
-    sequences: Sequence[Sequence[Any]],
+    sequences: list[Sequence[Any]],
     first: int,
     table: StringTable,
     grow: bool,

@@ -1,7 +1,7 @@
 """Expand a template over a block of sequences, building few strings.
 
-Each column is numbered once, and each transform runs once for each distinct word. A line of the
-template is then spelled out and looked up once for each distinct tuple of those numbers.
+In `expand`, each column is numbered once, and each transform runs once for each distinct word. A
+line is then spelled out and looked up once for each distinct tuple of those numbers.
 Sequences lie end to end with `reach` cells of padding around each, which hold the numbers of
 `_B-1`, `_B+1` and so on, so that reading at an offset needs no test.
 """

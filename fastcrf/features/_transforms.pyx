@@ -1,4 +1,4 @@
-"""What a template can do to a word. Each takes and returns a list, one entry a distinct word."""
+"""What a template can do to a word. Each takes a list of them, and returns another."""
 
 from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 

@@ -60,9 +60,8 @@ def count(dataset: Dataset, settings: Settings) -> Fit:
     guesses, ratios = _guesses(chains[:, :-1], owners, labels, n_spellings, n_labels)
     spelling_of = chains[:, -2] if settings.spelling else np.full(len(words), -1)
     n_symbols = 1 + np.bincount(spelling_of % len(guesses), minlength=len(guesses))
-    totals = np.bincount(labels, counts, n_labels) + smoothing * np.einsum(
-        "s,sl", n_symbols, guesses
-    )
+    totals = smoothing * np.einsum("s,sl", n_symbols, guesses)
+    totals += np.bincount(labels, counts, n_labels)
     imagined = smoothing * guesses[spelling_of[owners], labels]
 
     pairs = dataset.pair_counts(weighted=True)[:, :-1]
@@ -112,10 +111,8 @@ def _guesses(
 
     `spellings` has a row for each word, from the shortest on. `words` and `labels` pair up.
     """
-    guesses, ratios = (
-        np.full((n_spellings + 1, n_labels), 1 / n_labels),
-        np.ones((n_spellings, n_labels)),
-    )
+    guesses = np.full((n_spellings + 1, n_labels), 1 / n_labels)
+    ratios = np.ones((n_spellings, n_labels))
     if n_spellings:
         guesses[-1] = (np.bincount(labels, minlength=n_labels) + 1 / n_labels) / (len(labels) + 1)
     shorter = np.full(len(spellings), -1)

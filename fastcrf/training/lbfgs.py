@@ -56,7 +56,6 @@ class Lbfgs:
         search.l2[: len(start)] = c2 / self._copies
         self._last_search = 0, 0.0  # its trials, and the length of its step
         self._spans = workers.spans(search.size)
-        self._curvature = np.zeros(search.size, np.float32)
         self._products = np.zeros((0, 0))  # s_i . y_j, for i <= j
         self._slopes = np.zeros(0)  # s_i . g
         self._gamma = 1.0
@@ -91,7 +90,7 @@ class Lbfgs:
             vector[:] = snapshot[f"vector{k}"]
 
     def step(self) -> str | None:
-        """None after a step; else "converged" or "line search failed", with nothing changed."""
+        """None after a step; else "converged" or "line search failed", at the same point."""
         while True:
             self._aim()
             outcome = self._line_search()
@@ -140,16 +139,21 @@ class Lbfgs:
 
     def _evaluate(self, *, with_curvature: bool) -> float:
         search = self._search
-        curvature = np.multiply(search.l2, 2, out=self._curvature) if with_curvature else None
+        curvature = np.multiply(search.l2, 2, out=search.spare) if with_curvature else None
         return self._function(search.trial_point, search.trial_gradient, curvature)
 
     def _accept(self, *, with_curvature: bool) -> None:
         search = self._search
         if with_curvature:
             # In units where the scale is 1, curvature^-1/2 does better than Newton's power of -1.
-            curvature = self._curvature[: len(self._scales)] / self._scales**2
-            roots = np.sqrt(np.maximum(curvature, MIN_CURVATURE))
-            search.scaling[: len(roots)] = 1 / (roots * self._scales**2)
+            # This works in place, as it comes at the peak of memory.
+            scales, scaling = self._scales, search.scaling[: len(self._scales)]
+            np.divide(search.spare[: len(scales)], scales, out=scaling)
+            np.maximum(np.divide(scaling, scales, out=scaling), MIN_CURVATURE, out=scaling)
+            np.sqrt(scaling, out=scaling)
+            scaling *= scales
+            scaling *= scales
+            np.reciprocal(scaling, out=scaling)
         search.accept_trial()
         sums = self._pass(search.absorb)
         n = search.n_pairs

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import BUNDLE_SIZE, differentiate, zeros
+from .._core import BUNDLE_SIZE, SCORING_COST, differentiate, zeros
 from ..parallel import Span, Workers
 from ..support import Vector
 from .plans import Outline, Plans
 
 # Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST + vector size).
-SCORING_COST = 64
 THREAD_WORK = 1 << 22  # less than this, about 0.2 ms, is not worth waking a thread for
 ROUND_TOKENS = 1 << 20  # the most that a thread sums in its table before that is drained
 

@@ -48,9 +48,10 @@ class Selection:
     @cached_property
     def scales(self) -> Vector:
         """For each trained weight, the root mean square of its attribute's values, if over 1."""
-        return self._by_weight(
-            np.sqrt(np.maximum(self.squares / np.maximum(self.frequencies, 1), 1))
-        )
+        means = self.squares / np.maximum(self.frequencies, 1)
+        if means.max(initial=0) <= 1:
+            return np.broadcast_to(np.float32(1), self.copies.shape)  # which takes no memory
+        return self._by_weight(np.sqrt(np.maximum(means, 1)))
 
     def expand(self, trained: Vector) -> tuple[NDArray[np.int64], Support, Vector]:
         """The model's attributes, commonest first, and its weights, without those that are zero."""

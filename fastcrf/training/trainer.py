@@ -111,6 +111,7 @@ class Trainer:
         arguments = problem.objective(settings), start, settings.num_memories, self._workers
         rotation = None if settings.c1 else problem.rotation
         lbfgs = RotatedLbfgs(rotation, *arguments) if rotation else Lbfgs(*arguments)
+        del start, arguments  # before the search fills its memory
         stop_reason = control.run(lbfgs, settings.max_iterations, "iterations")
         return *control.outcome(lbfgs), stop_reason
 
