@@ -113,7 +113,9 @@ class Fit:
             tokenizer, source = notes.get("cutting") or (None, "")
             tokenizer = tokenizers.from_json(tokenizer)
             cutting = None if tokenizer is None else Cutting(tokenizer, source)
-            return Fit(model, summary._replace(history=history), settings, cutting)
+            fit = Fit(model, summary._replace(history=history), settings, cutting)
+            fit.describe()  # a damaged summary fails here, and not at some later use
+            return fit
 
     def __reduce__(self) -> tuple[object, ...]:
         self.write(stream := io.BytesIO())
