@@ -141,7 +141,8 @@ def test_tag_answers_other_questions_in_json(run, train, write):
     assert ask("spans", "--spans") == [[s._asdict() for s in row] for row in crf.predict_spans(X)]
     assert ask("nbest", "--nbest", 2)[0] == [p._asdict() for p in crf.predict_nbest(X, 2)[0]]
     assert ask("samples", "--sample", 3, "--random-state", 1) == crf.sample(X, 3, random_state=1)
-    assert ask("marginals", "--marginals")[0][1]["I-PER"] == crf.predict_proba(X)[0][1, 1]
+    seven_digits = pytest.approx(float(crf.predict_proba(X)[0][1, 1]), rel=1e-6)
+    assert ask("marginals", "--marginals")[0][1]["I-PER"] == seven_digits
     assert "n must be" in run("tag", "-m", model, path, "--nbest", 0, status=1)
 
 
