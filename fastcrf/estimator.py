@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import explanation, pictures
+from .checks import check_count
 from .constraints import Constraints, LabelBias, as_listed
 from .corpora.tokenizers import Tokenizer
 from .crfsuite_file import export
@@ -21,7 +22,7 @@ from .features.blocks import LabelSequences, Sequences
 from .files import replacing
 from .labels import Label, PartialLabel
 from .model import Model
-from .prediction import Path, Predictor, Span, check_count
+from .prediction import Path, Predictor, Span
 from .raw_text import TaggedText, find_entities, find_words
 from .training.fit import Fit
 from .training.settings import Settings, check

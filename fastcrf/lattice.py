@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._core import BUNDLE_SIZE, SCORING_COST, Scores
+from .checks import aligned, check_count
 from .parallel import Workers
-from .prediction import check_count
 
 __all__ = ["LEFT_OUT", "Gradients", "Lattice"]
 
@@ -51,7 +51,7 @@ class Lattice:
         mask: ArrayLike | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        emissions = _aligned(emissions)
+        emissions = aligned(emissions)
         if emissions.ndim != 3:
             raise ValueError(f"emissions must be (batch, length, labels), not {emissions.shape}")
         self.dtype = np.dtype(np.float64 if emissions.dtype == np.float64 else np.float32)
@@ -114,7 +114,7 @@ class Lattice:
         return losses, Gradients(d_emissions, d_chain[:-2], d_chain[-2], d_chain[-1])
 
     def _loss(self, tags: ArrayLike, weights: Doubles | None) -> list[Any]:
-        tags, known = _aligned(tags), copy(self)
+        tags, known = aligned(tags), copy(self)
         if tags.ndim == 3:
             allowed = _switches("tags", tags, *self._emissions.shape)
             known._emissions = np.where(allowed, self._emissions, -np.inf)
@@ -162,13 +162,8 @@ class Lattice:
             return workers.run(ask, [rows[k::n_shares].copy() for k in range(n_shares)])
 
 
-def _aligned(values: ArrayLike) -> NDArray[Any]:
-    array = np.asarray(values)
-    return array if array.flags.aligned else array.copy()
-
-
 def _shaped(name: str, values: ArrayLike, *shape: int) -> NDArray[Any]:
-    array = _aligned(values)
+    array = aligned(values)
     if array.shape != shape:
         raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
     return array

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from numbers import Integral
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from ._attribute_block import AttributeBlock
 from ._core import Decoder, Plan, Posterior, name_columns, spell
+from .checks import check_count
 from .constraints import Constraints, LabelBias, steering
 from .features.batch import Batch, Encoded, as_batch
 from .features.blocks import Block, LabelSequences, Sequences
@@ -233,8 +233,3 @@ class Predictor:
                 "a free token has None, or in a file the marker that `unknown` (--unknown) names"
             )
         return labelling
-
-
-def check_count(n: object) -> None:
-    if not isinstance(n, Integral) or int(n) < 1:
-        raise ValueError(f"n must be an integer from 1, not {n!r}")

@@ -90,7 +90,7 @@ def _with_allowed(
 def _marginal_lines(
     tagger: Estimator, X: Sequences, allowed: LabelSequences | None
 ) -> Iterator[str]:
-    """`json` would spend five times as long, on digits that float32 does not have."""
+    """`json` would spend several times as long, on digits that float32 does not have."""
     keys = (json.dumps(str(label)).replace("%", "%%") for label in tagger.classes_)
     row = "{" + ", ".join(f"{key}: %.7g" for key in keys) + "}"
     for shares in tagger.predictor_.marginals(X, allowed):

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import Layout, Plan
+from ..checks import aligned
 from ..parallel import Workers
 from ..support import Structure, Support, Vector
 from .dataset import Shard, shard_bytes
@@ -113,10 +114,10 @@ def _same(value: Any) -> Any:
 
 
 def _aligned(value: Any) -> Any:
-    """Dask unpacks arrays at any address of a message, where the kernels could not read them."""
+    """Dask unpacks arrays at any address of a message."""
     if isinstance(value, tuple):
         return type(value)(*map(_aligned, value))
-    return np.require(value, requirements="A") if isinstance(value, np.ndarray) else value
+    return aligned(value) if isinstance(value, np.ndarray) else value
 
 
 def _differentiate(

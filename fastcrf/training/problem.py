@@ -91,7 +91,8 @@ def _structure(dataset: Dataset, settings: Settings) -> Structure:
         return Structure(is_local)
     pairs = pair_scores(dataset.labels, None, settings.topology)
     pairs[-1, -1] = 0  # an empty sequence
-    for previous, label in np.argwhere(dataset.pair_counts() * (pairs < 0)):
+    if len(broken := np.argwhere(dataset.pair_counts() * (pairs < 0))):
+        previous, label = broken[0]
         names = [*map(repr, dataset.labels), None]
         raise ValueError(
             f"the topology forbids {names[label] or 'the end'} after "
