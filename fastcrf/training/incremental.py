@@ -36,6 +36,42 @@ from .shelf import Storage
 
 SCHEME_EVIDENCE = 1000  # a model keeps no label counts, so each pair that it allows counts as this
 TRANSITION_RANK = 100  # a transition is about as common as the attribute of this rank
+STRONG_WEIGHT = 4.0  # about the largest weights of a model that was trained by its likelihood
+
+
+class Prior(NamedTuple):
+    """What a trained model implies for SGD, which cannot see the data that it came from."""
+
+    n_labels: int
+    roots: NDArray[np.float64]  # for each of its attributes, and then for any that it lacks
+    scale: float  # SGD works on the model's weights times this
+
+    @staticmethod
+    def of(fit: Fit) -> Prior:
+        """Hold each weight as firmly as the curvature that the old data gave it.
+
+        That is about a tenth of the attribute's count, which falls with its rank by Zipf's law. A
+        sparse model also lacks attributes that its data had, and the sparser it is, the commoner
+        they were. Without this, 5% more data cost a chunker over a point of F1.
+        """
+        model, settings = fit.model, fit.settings
+        sparsity = max(fit.summary.n_weights / max(len(model.weights), 1), settings.min_freq, 1)
+        n_attributes = len(model.attributes)
+        # With dense vectors there are few attributes, and the loss tells of the data's size.
+        top = max(n_attributes * sparsity / 10, fit.summary.loss)
+        roots = np.append(top / np.arange(1, n_attributes + 1), 0) + sparsity
+        scale = 1.0
+        if settings.algorithm in ("ap", "pa", "arow") and model.weights.any():
+            # Their weights are no log-odds: a margin of 1 would leave every label in doubt.
+            scale = STRONG_WEIGHT / float(np.quantile(np.abs(model.weights), 0.999))
+        return Prior(len(model.labels), roots, scale)
+
+    def roots_of(self, keys: Keys) -> NDArray[np.float64]:
+        """A weight for a new label is not held at all."""
+        attributes, previous, labels = unpack(keys)
+        roots = self.roots[np.minimum(attributes, len(self.roots) - 1)]
+        roots[attributes == NONE] = self.roots[0] / TRANSITION_RANK + 1
+        return roots * (np.maximum(previous, labels) < self.n_labels)
 
 
 class Ledger(NamedTuple):
@@ -45,6 +81,7 @@ class Ledger(NamedTuple):
     keys: Keys
     states: NDArray[np.float32]  # a `State` for each key
     pair_counts: NDArray[np.int64]
+    prior: Prior = Prior(0, np.zeros(1), 1.0)
 
     @staticmethod
     def empty(encoder: Encoder) -> Ledger:
@@ -53,18 +90,18 @@ class Ledger(NamedTuple):
 
     @staticmethod
     def of(fit: Fit) -> Ledger:
-        model = fit.model
+        model, prior, keys = fit.model, Prior.of(fit), fit.model.support.keys()
         states = np.zeros((len(model.weights), 3), np.float32)
-        states[:, 0], states[:, 1] = model.weights, _guess_roots(fit)
+        states[:, 0], states[:, 1] = model.weights * prior.scale, prior.roots_of(keys)
         counts = np.full((len(model.labels) + 1,) * 2, SCHEME_EVIDENCE)
         if model.scheme:
             counts *= allowed_pairs(model.labels, model.scheme)
-        names, keys = StringTable(model.attributes.strings), model.support.keys()
-        return Ledger(list(model.labels), model.encoder, names, keys, states, counts)
+        names = StringTable(model.attributes.strings)
+        return Ledger(list(model.labels), model.encoder, names, keys, states, counts, prior)
 
     def model(self) -> Model:
         support = Support.from_keys(self.keys, len(self.names), len(self.labels))
-        support, weights = support.without_zeros(self.states[:, 0])
+        support, weights = support.without_zeros(self.states[:, 0] / np.float32(self.prior.scale))
         attributes = np.flatnonzero(support.sizes).astype(np.int64)
         scheme = detect_scheme(self.labels, self.pair_counts)
         names = self.names.strings.take(attributes)
@@ -122,7 +159,8 @@ def learn_more(
     seconds = time.perf_counter() - start + (history[-1].seconds if history else 0)
     history = [*history, Iteration(loss, seconds)]
     summary = Summary(loss, len(ledger.keys), "max_iterations", history)
-    return IncrementalFit(ledger, summary, settings, (fit or dataset).cutting)
+    cutting = (fit or dataset).cutting
+    return IncrementalFit(ledger, summary, settings, cutting and cutting.joined([dataset.cutting]))
 
 
 def _learn(
@@ -135,6 +173,7 @@ def _learn(
     keys = pack(np.append(ids, [NONE])[attributes], previous, labels)
     places, found = find(ledger.keys, keys)
     rows = np.zeros((3, len(keys)), np.float32)
+    rows[1] = ledger.prior.roots_of(keys)
     rows[:, found] = ledger.states[places[found]].T
     online = problem.sgd(settings, seed)
     # Each batch is new data, so together they are one epoch, and share one penalty.
@@ -150,20 +189,8 @@ def _learn(
     counts[np.ix_(old_labels, old_labels)] += ledger.pair_counts
     keys = np.insert(ledger.keys, places[new], keys[new])
     states = np.insert(states, places[new], learned[new], axis=0)
-    return Ledger(dataset.labels, dataset.encoder, ledger.names, keys, states, counts), online.value
-
-
-def _guess_roots(fit: Fit) -> NDArray[np.float64]:
-    """How firmly to hold each weight of a trained model: by the curvature that its data gave it.
-
-    That is about a tenth of the attribute's count, which falls with its rank by Zipf's law. Without
-    this, 5% more data cost a CoNLL-2000 chunker over a point of F1.
-    """
-    support = fit.model.support
-    top = max(len(support.sizes) / 10, fit.summary.loss)  # the loss tells of dense data's size
-    by_attribute = top / np.arange(1, len(support.sizes) + 1)
-    transitions = np.full(support.n_transitions, top / TRANSITION_RANK)
-    return np.concatenate([transitions, by_attribute.repeat(support.sizes)], dtype=np.float64) + 1
+    grown = dataset.labels, dataset.encoder, ledger.names, keys, states, counts, ledger.prior
+    return Ledger(*grown), online.value
 
 
 def _known_keys(keys: Keys, ids: Integers) -> Keys:
