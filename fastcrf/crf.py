@@ -8,7 +8,7 @@ from math import inf
 from typing import Any
 
 from . import explanation
-from .corpora.tokenizers import tokenize
+from .corpora.tokenizers import cut, tokenize
 from .explanation import Explanation
 from .features.blocks import LabelSequences, Sequences
 from .labels import Label
@@ -57,7 +57,7 @@ class CRF(LogLinear):
         A str is raw text, which is cut into tokens first.
         """
         if isinstance(tokens, str):
-            tokens = [tokens[start:end] for start, end in tokenize(tokens, self.tokenizer_)]
+            tokens = cut(tokens, tokenize(tokens, self.tokenizer_))
         tokens = list(tokens) if isinstance(tokens, Iterator) else tokens
         predicted = self.predict_single(tokens)
         chosen = predicted if labels is None else labels

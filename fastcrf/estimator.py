@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
@@ -14,16 +14,17 @@ from numpy.typing import NDArray
 from . import explanation, pictures
 from .checks import check_count
 from .constraints import Constraints, LabelBias, as_listed
-from .corpora.tokenizers import Tokenizer
+from .corpora.tokenizers import Cutting, Tokenizer
 from .crfsuite_file import export
-from .evaluation import Report, evaluate_pairs
+from .evaluation import Report, evaluate_pairs, weighted_accuracy
 from .explanation import Feature
 from .features.blocks import LabelSequences, Sequences
 from .files import replacing
 from .labels import Label, PartialLabel
 from .model import Model
 from .prediction import Path, Predictor, Span
-from .raw_text import TaggedText, find_entities, find_words
+from .raw_text import Split, TaggedText, find_entities, find_words
+from .scikit import Results, ScikitEstimator
 from .training.fit import Fit
 from .training.settings import Settings, check
 
@@ -40,7 +41,7 @@ class NotFittedError(ValueError, AttributeError):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Estimator:
+class Estimator(ScikitEstimator):
     """The base of CRF, MEMM and HMM.
 
     Args:
@@ -66,35 +67,18 @@ class Estimator:
     max_memory: float | None = Settings.max_memory
     n_jobs: int | None = Settings.n_jobs
 
-    def __new__(cls, *_: object, **params: object) -> Self:
-        if cls.__module__.startswith("fastcrf."):  # a user's subclass may take more
-            cls._refuse_unknown(params)
-        return super().__new__(cls)
-
     def __post_init__(self) -> None:
         self._fit: Fit | None = None
         self._latest: tuple[object, Predictor] | None = None  # and what it was made from
-
-    @classmethod
-    def parameter_names(cls) -> list[str]:
-        return [field.name for field in fields(cls)]
 
     @classmethod
     def from_fit(cls, fit: Fit) -> Self:
         params = {name: getattr(fit.settings, name) for name in cls.parameter_names()}
         return cls(**params)._use(fit)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.parameter_names()}
-
-    def set_params(self, **params: Any) -> Self:
-        self._refuse_unknown(params)
-        vars(self).update(params)
-        return self
-
     def predict(self, X: Sequences, *, allowed: LabelSequences | None = None) -> list[list[Label]]:
         """The most probable labels of each sequence."""
-        return list(self.predictor_.decode(X, allowed))
+        return Results(self.predictor_.decode(X, allowed))
 
     def predict_stream(
         self, X: Sequences, *, allowed: LabelSequences | None = None
@@ -147,13 +131,20 @@ class Estimator:
         check("random_state", random_state)
         return list(self.predictor_.samples(X, n, random_state, allowed))
 
-    def tag_text(self, text: str) -> TaggedText:
-        """The entities of a raw text, by their characters' offsets."""
-        return next(self.tag_texts([text]))
+    def tag_text(self, text: str, *, split: Split = "auto") -> TaggedText:
+        """The entities of a raw text, by their characters' offsets in the whole of it.
 
-    def tag_texts(self, texts: Iterable[str]) -> Iterator[TaggedText]:
+        By default an entity ends at a blank line, unless one in the training data did not. `split`
+        may also be "paragraphs", "lines", or a function that returns the pieces to tag or their
+        (start, end). None tags the text as one sequence, with no such limit.
+        """
+        return next(self.tag_texts([text], split=split))
+
+    def tag_texts(self, texts: Iterable[str], *, split: Split = "auto") -> Iterator[TaggedText]:
         """`tag_text` for each, on all threads, reading only a little ahead."""
-        return find_entities(self.predictor_, texts, self.tokenizer_)
+        cutting = self._fitted().cutting or Cutting("words", "tokens")
+        cutting = cutting._replace(tokenizer=self.tokenizer_)
+        return find_entities(self.predictor_, texts, cutting, split)
 
     def segment(self, text: str) -> list[str]:
         """The words of a text, by a model that was trained on `read_segmented`."""
@@ -182,9 +173,16 @@ class Estimator:
         """Score the predictions against the gold labels."""
         return evaluate_pairs(self.gold_and_predicted(X, y))
 
-    def score(self, X: Sequences, y: LabelSequences | None = None) -> float:
-        """Token accuracy."""
-        return self.evaluate(X, y).accuracy
+    def score(
+        self,
+        X: Sequences,
+        y: LabelSequences | None = None,
+        sample_weight: Iterable[float] | None = None,
+    ) -> float:
+        """Token accuracy, in which each sequence's tokens count as much as its weight."""
+        if sample_weight is None:
+            return self.evaluate(X, y).accuracy
+        return weighted_accuracy(self.gold_and_predicted(X, y), sample_weight)
 
     def save(self, path: str | os.PathLike[str] | IO[bytes], format: str = "fastcrf") -> None:
         """Write to a path or a binary stream. An old file stays until the new one is whole.
@@ -200,7 +198,7 @@ class Estimator:
         if format == "crfsuite":
             path.write(export(self.predictor_))
         else:
-            fit.write(path, **{name: getattr(self, name) for name in PREDICTION_PARAMETERS})
+            path.write(fit.to_bytes(**{k: getattr(self, k) for k in PREDICTION_PARAMETERS}))
 
     @property
     def model_(self) -> Model:
@@ -275,13 +273,6 @@ class Estimator:
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags  # only scikit-learn calls this
-
-        # Not a classifier, for those are split by strata, and a list of labels is in none.
-        inputs = InputTags(two_d_array=False, three_d_array=True, string=True, dict=True)
-        return Tags(estimator_type=None, target_tags=TargetTags(required=False), input_tags=inputs)
-
     def _repr_html_(self) -> str | None:
         if self._fit is None:
             return None
@@ -292,26 +283,8 @@ class Estimator:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_latest": None}
 
-    def __repr__(self) -> str:
-        defaults = {field.name: field.default for field in fields(self)}
-        changed = (
-            f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults.get(k))
-        )
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    @classmethod
-    def _refuse_unknown(cls, params: Iterable[str]) -> None:
-        names = cls.parameter_names()
-        for name in params:
-            if name == "warm_start":
-                raise ValueError("warm_start is an argument of fit: fit(X, y, warm_start=trained)")
-            if name not in names:
-                raise ValueError(
-                    f"unknown parameter {name!r}; {cls.__name__} takes {', '.join(names)}"
-                )
-
     def _settings(self) -> Settings:
-        params = {k: v for k, v in self.get_params().items() if hasattr(Settings, k)}
+        params = {k: getattr(self, k) for k in self.parameter_names() if hasattr(Settings, k)}
         return Settings(**params, kind=self.KIND)
 
     def _use(self, fit: Fit | None) -> Self:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ class Report(Scores):
         for name, scores in [*self.per_type.items(), ("overall", self)]:
             rates = [f"{rate:.2%}" for rate in (scores.precision, scores.recall, scores.f1)]
             counts = [f"{n:,}" for n in (scores.gold, scores.predicted, scores.correct)]
-            rows.append([str(name) or "(untyped)", *rates, *counts])
+            rows.append([pictures.visible(str(name)) or "(untyped)", *rates, *counts])
         return rows
 
     def accuracies(self) -> str:
@@ -120,7 +121,18 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
 def evaluate_pairs(pairs: Iterable[tuple[Iterable[PartialLabel], Iterable[Label]]]) -> Report:
     """`evaluate` for a stream of (gold, predicted)."""
     held = list(pairs)
-    return evaluate((gold for gold, _ in held), (predicted for _, predicted in held))
+    return evaluate([gold for gold, _ in held], [predicted for _, predicted in held])
+
+
+def weighted_accuracy(
+    pairs: Iterable[tuple[Sequence[PartialLabel], Sequence[Label]]], weights: Iterable[float]
+) -> float:
+    """The share of right tokens in a stream of (gold, predicted), with a weight for each pair."""
+    counts = [(sum(map(eq, gold, predicted)), len(gold)) for gold, predicted in pairs]
+    if len(weights := list(weights)) != len(counts):
+        raise ValueError(f"X has {len(counts)} sequences, but sample_weight {len(weights)}")
+    right, total = np.array(weights, np.float64) @ np.reshape(counts, (-1, 2))
+    return float(_share(right, total))
 
 
 def _check_lengths(gold: Integers, predicted: Integers) -> None:

@@ -55,9 +55,11 @@ class Explanation:
     def __str__(self) -> str:
         lines = []
         for index, token in enumerate(self.tokens):
-            lines.append(
-                f"{pictures.token_name(token.token, index)}  {token.label}  {token.score:+.3f}"
+            name, label = (
+                pictures.token_name(token.token, index),
+                pictures.visible(str(token.label)),
             )
+            lines.append(f"{name}  {label}  {token.score:+.3f}")
             lines += [f"  {c.score:+8.3f}  {pictures.visible(c.name)}" for c in token.contributions]
         return "\n".join(lines)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
@@ -76,7 +76,7 @@ class LabelIds:
         self, sequences: Iterable[Iterable[PartialLabel]], argument: str, first: int = 0
     ) -> tuple[Integers, Integers]:
         """Flat ids of whole labels, and each sequence's offset."""
-        rows = [as_list(row, argument, index) for index, row in enumerate(sequences, first)]
+        rows = list(as_lists(sequences, argument, first))
         try:
             return self._look_up(rows), np.cumsum([0, *map(len, rows)])
         except TypeError:
@@ -135,15 +135,21 @@ class LabelIds:
             return np.fromiter(map(find, chain.from_iterable(rows)), np.int32)
 
 
-def as_list(labels: Iterable[PartialLabel], argument: str, index: int) -> list[PartialLabel]:
-    if isinstance(labels, list):
-        return labels
-    if not is_ordered_items(labels):
-        raise TypeError(
-            f"{argument}[{index}] is {labels!r}, not a sequence of labels; "
-            "pass one list of labels per sequence, as in [['B-PER', 'O']]"
-        )
-    return list(labels)
+def as_lists(
+    sequences: Iterable[Iterable[PartialLabel]], argument: str, first: int = 0
+) -> Iterator[list[PartialLabel]]:
+    """Each sequence's labels as a list that stays as it is, even if a generator refills one."""
+    is_settled = type(sequences) in (list, tuple)
+    for index, labels in enumerate(sequences, first):
+        if isinstance(labels, list):
+            yield labels if is_settled else labels[:]
+        elif is_ordered_items(labels):
+            yield list(labels)
+        else:
+            raise TypeError(
+                f"{argument}[{index}] is {labels!r}, not a sequence of labels; "
+                "pass one list of labels per sequence, as in [['B-PER', 'O']]"
+            )
 
 
 def is_ordered_items(value: object) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,8 @@ class _NewerFormatError(ValueError):
     pass
 
 
-def write_model(stream: IO[bytes], model: Model, notes: Notes) -> None:
+def model_bytes(model: Model, notes: Notes) -> bytes:
+    """Build the archive in memory, as writing one seeks back, which many streams cannot do."""
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -49,7 +50,7 @@ def write_model(stream: IO[bytes], model: Model, notes: Notes) -> None:
     }
     names, name_lengths = model.attributes.strings.to_arrays()
     np.savez(
-        stream,
+        stream := io.BytesIO(),
         header=np.frombuffer(json.dumps(header, default=np.generic.item).encode(), np.uint8),
         names=names,
         name_lengths=_narrow(name_lengths),
@@ -59,6 +60,12 @@ def write_model(stream: IO[bytes], model: Model, notes: Notes) -> None:
         weights=model.weights,
         fixed=np.zeros(0, np.float32) if model.structure.fixed is None else model.structure.fixed,
     )
+    return stream.getvalue()
+
+
+def starts_as_model(head: bytes) -> bool:
+    """Tell a model from any other zip archive by its first few hundred bytes."""
+    return head.startswith(MAGIC) and f'{{"format": "{FORMAT}",'.encode() in head
 
 
 def read_model(data: bytes, name: str) -> tuple[Model, Notes]:

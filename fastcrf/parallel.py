@@ -10,6 +10,8 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
+from .machine import usable_cores
+
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -35,8 +37,7 @@ def thread_count(n_jobs: int | None) -> int:
     """None is every usable core, up to OMP_NUM_THREADS; -1 is every core, -2 all but one."""
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = cores or 1
+    cores = usable_cores()
     if n_jobs is not None:
         return max(1, cores + 1 + n_jobs)
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()

@@ -15,8 +15,11 @@ from ._attribute_block import AttributeBlock
 from ._core import Decoder, Plan, Posterior, name_columns, spell
 from .checks import check_count
 from .constraints import Constraints, LabelBias, steering
+from .corpora.text import between_pauses
 from .features.batch import Batch, Encoded, as_batch
 from .features.blocks import Block, LabelSequences, Sequences
+from .features.gold import Gold, Pair
+from .features.reader import BLOCK_TOKENS
 from .labels import Label, LabelIds, Labelling, PartialLabel
 from .model import Model
 from .parallel import Workers
@@ -25,6 +28,8 @@ from .schemes import find_chunks
 
 Result = TypeVar("Result")
 Floats = NDArray[np.float32]
+
+FEW_PATHS = 10
 
 
 class Span(NamedTuple):
@@ -65,12 +70,10 @@ class Predictor:
     def decode(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Label]]:
         return self._ask(self._best_labels, X, allowed)
 
-    def decode_with_gold(
-        self, X: Sequences, y: LabelSequences | None
-    ) -> Iterator[tuple[list[PartialLabel], list[Label]]]:
-        def work(block: Block) -> list[tuple[list[PartialLabel], list[Label]]]:
-            predicted = self._best_labels(*self._posterior(block, clamped=False))
-            return list(zip(block.labels or [], predicted, strict=True))
+    def decode_with_gold(self, X: Sequences, y: LabelSequences | None) -> Iterator[Pair]:
+        def work(block: Block) -> list[Pair]:
+            gold = Gold.take_from(block, is_own=y is None)
+            return gold.beside(self._best_labels(*self._posterior(block, clamped=False)))
 
         return self._run(work, self.model.reader.labelled_blocks(X, y))
 
@@ -110,7 +113,7 @@ class Predictor:
                 ranked[owner].append(Path(path, min(probability, ceiling)))
             return ranked
 
-        return self._ask(question, X, allowed)
+        return self._ask(question, X, allowed, n_paths=n)
 
     def samples(
         self, X: Sequences, n: int, random_state: int | None, allowed: LabelSequences | None
@@ -125,7 +128,7 @@ class Predictor:
             )
             return list(map(list, zip(*rounds, strict=True)))
 
-        return self._ask(question, X, allowed)
+        return self._ask(question, X, allowed, n_paths=n)
 
     def spans(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Span]]:
         tags = self.model.tags
@@ -203,17 +206,24 @@ class Predictor:
         question: Callable[[Posterior, Batch], list[Result]],
         X: Sequences,
         allowed: LabelSequences | None,
+        n_paths: int = 1,
     ) -> Iterator[Result]:
+        """Answer block by block. The more paths a sequence gets, the smaller the blocks are."""
         reader, clamped = self.model.reader, allowed is not None
-        blocks = reader.labelled_blocks(X, allowed, "allowed") if clamped else reader.blocks(X)
+        n_tokens = None if n_paths <= FEW_PATHS else max(BLOCK_TOKENS * FEW_PATHS // n_paths, 1)
+        if clamped:
+            blocks = reader.labelled_blocks(X, allowed, "allowed", n_tokens)
+        else:
+            blocks = reader.blocks(X, n_tokens)
         return self._run(lambda block: question(*self._posterior(block, clamped=clamped)), blocks)
 
     def _run(
         self, work: Callable[[Block], list[Result]], blocks: Iterator[Block]
     ) -> Iterator[Result]:
         with Workers(self._n_jobs) as workers:
-            for results in workers.stream(work, blocks):
-                yield from results
+            for burst in between_pauses(_with_pauses(blocks)):
+                for results in workers.stream(work, burst):
+                    yield from results
 
     def _posterior(self, block: Block, *, clamped: bool) -> tuple[Posterior, Batch]:
         batch = self.model.reader.encode(block)
@@ -233,3 +243,10 @@ class Predictor:
                 "a free token has None, or in a file the marker that `unknown` (--unknown) names"
             )
         return labelling
+
+
+def _with_pauses(blocks: Iterator[Block]) -> Iterator[Block | None]:
+    for block in blocks:
+        yield block
+        if block.precedes_pause:
+            yield None

@@ -149,6 +149,19 @@ def span_tags(labels: Sequence[Label], scheme: str | None) -> Tags:
     return Tags(np.where(inside, "I", "O"), types, labels)
 
 
+def split_labels(labels: Sequence[Label], counts: Sequence[int]) -> list[Label]:
+    """The labels of the same chunks, after each token has been cut into so many pieces."""
+    split: list[Label] = []
+    for label, count in zip(labels, counts, strict=True):
+        match = _CHUNK_LABEL.fullmatch(str(label)) if count > 1 else None
+        if match and match[1] in _ROLES:
+            opener, type = "B" if _ROLES[match[1]] in "BS" else "I", match[0][1:]
+            split += [opener + type] + ["I" + type] * (count - 1)
+        else:
+            split += [label] * count
+    return split
+
+
 def find_chunks(tags: Tags, label_ids: Integers, starts: Integers) -> Chunks:
     """Find chunks in any scheme, as conlleval does: a tag that cannot extend one opens one."""
     types = tags.types.take(label_ids)

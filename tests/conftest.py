@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import fastcrf
+from fastcrf.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -63,3 +64,23 @@ def random_data():
 def addresses(data_dir):
     collection = ElementTree.parse(data_dir / "usaddress/labeled.xml").getroot()
     return ["".join(address.itertext()) for address in collection]
+
+
+@pytest.fixture
+def run(capsysbinary):
+    def run(*arguments, status=0, encoding="utf-8"):
+        assert main(list(map(str, arguments))) == status
+        out, err = capsysbinary.readouterr()
+        assert status or not err
+        return err.decode() if status else out.decode(encoding)
+
+    return run
+
+
+@pytest.fixture
+def train(run, write, tmp_path):
+    def train(text, *options, name="train.txt"):
+        run("train", write(text, name), "-m", tmp_path / "model", "--c2", "0.01", *options)
+        return tmp_path / "model"
+
+    return train

@@ -11,26 +11,6 @@ from fastcrf.cli import main
 from .test_conll import CONLLU
 
 
-@pytest.fixture
-def run(capsysbinary):
-    def run(*arguments, status=0, encoding="utf-8"):
-        assert main(list(map(str, arguments))) == status
-        out, err = capsysbinary.readouterr()
-        assert status or not err
-        return err.decode() if status else out.decode(encoding)
-
-    return run
-
-
-@pytest.fixture
-def train(run, write, tmp_path):
-    def train(text, *options, name="train.txt"):
-        run("train", write(text, name), "-m", tmp_path / "model", "--c2", "0.01", *options)
-        return tmp_path / "model"
-
-    return train
-
-
 def test_a_pipeline_through_standard_streams(demo_dir, demo_crf, tmp_path):
     def pipe(data, *arguments):
         command = [sys.executable, "-m", "fastcrf", *map(str, arguments)]
@@ -52,9 +32,11 @@ def test_demo(run):
 
 def test_tag_passes_everything_else_through(run, train, write):
     model = train("a X\nb Y\n")
-    text = "\ufeff-DOCSTART- O\r\n\r\n# id = 7\r\na{}\r\nb{}\r\n \r\n\r\n# the end"
-    assert run("tag", "-m", model, write(text.format(" X", " X"))) == text.format(" X X", " X Y")
-    assert run("tag", "-m", model, write(text.format("", ""))) == text.format(" X", " Y")
+    text = "\ufeff-DOCSTART- O{}\r\n\r\n# id = 7\r\na{}\r\nb{}\r\n \r\n\r\n# the very end"
+    assert run("tag", "-m", model, write(text.format("", " X", " X"))) == text.format(
+        " O", " X X", " X Y"
+    )
+    assert run("tag", "-m", model, write(text.format("", "", ""))) == text.format("", " X", " Y")
 
 
 def test_tag_words_with_spaces(run, train, write):
@@ -176,7 +158,7 @@ def test_constraints_and_biases(run, train, write):
 
 def test_train_with_a_dev_set_a_warm_start_and_partial_labels(run, train, write):
     model = train(NAMES, "--dev", write(NAMES, "dev.txt"), "--patience", 2)
-    assert "(patience), best dev F1 100.00%" in run("inspect", model)
+    assert "(patience), dev F1 100.00%" in run("inspect", model)
     train(NAMES + "ran ?\n\nOslo B-LOC\n", "--warm-start", model, "--unknown", "?")
     assert fastcrf.load(model).classes_ == ["B-PER", "I-PER", "O", "B-LOC"]
 
@@ -215,7 +197,8 @@ def test_from_an_export_to_entities_in_raw_text(run, write, demo_dir, tmp_path):
     assert "López" in out
     tagged = write(out, "tagged.jsonl")
     assert run("tag", "-m", model, tagged) == out
-    assert json.loads(run("eval", "-m", model, tagged, "--json"))["f1"] == 1
+    assert "only spans are predictions" in run("eval", "-m", model, tagged, status=1)
+    assert json.loads(run("eval", "-m", model, tagged, "--json", "--key", "spans"))["f1"] == 1
     assert "raw text takes none" in run("tag", "-m", model, tagged, "--nbest", 2, status=1)
 
 

@@ -62,3 +62,36 @@ def test_what_a_cluster_cannot_do_is_refused(client):
     for crf, given in ((CRF("sgd"), client), (CRF(), "tcp://127.0.0.1:8786")):
         with pytest.raises(ValueError, match="client must be"):
             crf.fit([["a", "b"]], [["X", "Y"]], client=given)
+
+
+IN_PROCESS = {"processes": False, "host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+IN_PROCESS["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # The usual port is taken.
+
+
+@pytest.mark.parametrize("adaptive", [False, True])
+def test_any_client_serves_and_an_adaptive_cluster_starts(adaptive, demo_dir, demo_crf):
+    with distributed.LocalCluster(n_workers=int(not adaptive), **IN_PROCESS) as cluster:
+        if adaptive:
+            cluster.adapt(minimum=0, maximum=2, interval="200ms")
+        with distributed.Client(cluster, set_as_default=False) as client:
+            crf = CRF().fit(read_conll(demo_dir / "train.conll"), client=client)
+    assert crf.loss_ == pytest.approx(demo_crf.loss_, rel=1e-5)
+
+
+def test_a_worker_that_comes_late_gets_its_share(demo_dir, demo_crf):
+    def kinds(dask_worker):
+        return [type(value).__name__ for value in dask_worker.data.values()]
+
+    def grow(progress):
+        if progress.iteration == 2:
+            cluster.scale(2)
+            client.wait_for_workers(2)
+        held[:] = [names.count("_Part") for names in client.run(kinds).values()]
+
+    held = []
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **IN_PROCESS) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        crf = CRF().fit(read_conll(demo_dir / "train.conll"), client=client, callbacks=[grow])
+    assert held == [1, 1] and crf.loss_ == pytest.approx(demo_crf.loss_, rel=1e-5)

@@ -201,7 +201,7 @@ def test_the_estimator():
     expected.fit(X, Y)
     crf.fit(iter(X), iter(Y), X[:3], Y[:3])
     predicted = crf.predict(X)
-    assert type(predicted) is list and predicted == list(expected.predict(X))
+    assert isinstance(predicted, list) and predicted == list(expected.predict(X))
     assert crf.predict_single(X[0]) == predicted[0] and crf.classes_ == expected.classes_
     assert crf.score(X, Y) == expected.score(X, Y)
     assert crf.predict_marginals(X)[0][0] == pytest.approx(

@@ -151,7 +151,7 @@ def test_words_keep_their_spaces_without_the_other_columns(text, write):
 
 
 def test_likely_mistakes_are_named(demo_crf, write):
-    for X in (read_conll(write("Ann flew to Lisbon\n")), [[["Ann", "flew"]]]):
+    for X in (read_conll(write("Ann NNP B-NP x\n" * 3)), [[["Ann", "flew"]]]):
         with pytest.warns(UserWarning, match="columns, but training had"):
             demo_crf.predict(X)
     with pytest.warns(UserWarning, match="share none"):

@@ -68,8 +68,40 @@ def test_the_builtin_template_is_chosen_afresh():
     X, y = [[["a", "N"], ["b", "V"]]], [["X", "Y"]]
     old = CRF().fit([["a", "b"]], y)
     assert CRF().fit(X, y, warm_start=old).model_.encoder.template.columns == (0, 1)
-    with pytest.warns(UserWarning, match="lacks most of the labels"):
-        CRF().fit(X, [["P", "Q"]], warm_start=old)
+
+
+def test_a_warm_start_that_would_forget_most_of_the_model_is_refused(demo_crf, corpus):
+    train, _ = corpus
+    renamed = [[label.lower() for label in sentence.labels] for sentence in train]
+    for X, y in ((train[-20:], None), (train, renamed)):
+        with pytest.raises(ValueError, match=r"would forget \d+% .*partial_fit"):
+            CRF().fit(X, y, warm_start=demo_crf)
+    assert CRF(min_freq=5).fit(train, warm_start=demo_crf).n_weights_ < demo_crf.n_weights_ / 2
+
+
+TRAINED_BY = [{"algorithm": name} for name in ("ap", "pa", "arow")] + [{"c1": 0.1, "c2": 0.1}]
+
+
+@pytest.mark.parametrize("params", TRAINED_BY)
+def test_any_model_keeps_its_answers_and_learns_a_new_one(params, corpus):
+    train, test = corpus
+    crf = CRF(**params).fit(train[:-5])
+    before, transitions = crf.evaluate(test).f1, crf.transition_features_
+    assert crf.partial_fit(train[-5:]).evaluate(test).f1 > before - 0.02
+    strongest = max(transitions, key=transitions.get)  # The weights keep their unit.
+    assert crf.transition_features_[strongest] == pytest.approx(transitions[strongest], rel=0.2)
+    X, y = [["She", "plays", "the", "zither"]], [["O", "O", "O", "B-THING"]]
+    assert crf.partial_fit(X * 40, y * 40).predict(X) == y
+
+
+@pytest.mark.parametrize("params", TRAINED_BY)
+def test_partial_fit_keeps_the_f1_of_a_spanish_tagger(params, data_dir):
+    paths = (data_dir / "conll2002-es" / name for name in ("esp.train", "esp.testb"))
+    train, test = (read_conll(path, encoding="latin-1", columns=[0]) for path in paths)
+    crf = CRF(**params).fit(train[:2000])
+    before = crf.evaluate(test).f1
+    for more in (1, 20, 200):
+        assert copy.copy(crf).partial_fit(train[2000:][:more]).evaluate(test).f1 > before - 0.01
 
 
 def test_a_small_batch_does_not_bring_in_a_scheme():

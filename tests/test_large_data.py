@@ -185,7 +185,7 @@ def test_a_model_that_cannot_fit_is_refused_before_it_is_made(
     n_labels, length, params, message, monkeypatch
 ):
     monkeypatch.setattr(memory, "memory_limit", lambda: 200_000_000)
-    monkeypatch.setattr(memory, "_resident", lambda: 0)
+    monkeypatch.setattr(memory, "resident_bytes", lambda: 0)
     X = np.arange(20_000).astype(str).reshape(-1, length).tolist()
     y = (np.arange(20_000) % n_labels).reshape(-1, length).tolist()
     tracemalloc.start()

@@ -59,7 +59,8 @@ def feature_counts(tokens, path):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_step_with_edges_vectors_partial_labels_and_a_weight(seed):
+def test_a_step_with_edges_vectors_partial_labels_and_a_weight(seed, monkeypatch):
+    monkeypatch.setattr("fastcrf.training.trainer.MIN_CARRIED", 0)
     rng, labels = np.random.default_rng(seed), ["A", "B", "C"]
     X = [enumeration.random_tokens(rng, 5, edges=True, vectors=True) for _ in range(6)]
     y = [[*labels, *rng.choice(labels, 2).tolist()] for _ in X]

@@ -126,7 +126,7 @@ def test_offsets_always_cut_out_the_entity(tokenizer, write):
 
     crf = CRF(label_bias={"O": -4}).fit(corpus)
     texts = [random_text(rng) for _ in range(500)]
-    found = list(crf.tag_texts(iter(texts)))
+    found = list(crf.tag_texts(iter(texts), split=None))
     assert sum(map(len, found)) > 100
     for text, entities in zip(texts, found, strict=True):
         bounds = fastcrf.tokenize(text, tokenizer)
@@ -143,7 +143,10 @@ def test_the_model_remembers_its_tokenizer(write):
         crf = CRF().fit(read_spans(path, tokenizer=tokenizer))
         assert saved_and_loaded(crf).tokenizer_ == tokenizer
         assert CRF().partial_fit(read_spans(path, tokenizer=tokenizer)).tokenizer_ == tokenizer
-        assert CRF().fit([["ab", "cd"]], [["B-X", "O"]], warm_start=crf).tokenizer_ == tokenizer
+        (sentence,) = read_spans(path, tokenizer=tokenizer)
+        assert (
+            CRF().fit([sentence.tokens], [sentence.labels], warm_start=crf).tokenizer_ == tokenizer
+        )
     assert saved_and_loaded(crf.set_params(tokenizer="words")).tokenizer_ == "words"
 
 
@@ -197,3 +200,38 @@ def test_segmentation(write):
     texts = [random_text(rng) for _ in range(300)]
     for text, words in zip(texts, crf.segment_texts(texts), strict=True):
         assert re.sub("[\\s\u200b\0]", "", text) == "".join(words).replace("\0", "")
+
+
+LETTER = "Maria Lopez\r\n\r\nAnna Berg\n \nMadrid\nLisbon\n\nThe train left."
+
+
+def test_entities_end_at_a_blank_line(demo_crf):
+    assert any(
+        "\n \n" in e.text or "\r\n\r\n" in e.text for e in demo_crf.tag_text(LETTER, split=None)
+    )
+    found = demo_crf.tag_text(LETTER)
+    assert [entity.text for entity in found[:2]] == ["Maria Lopez", "Anna Berg"]
+    assert all(LETTER[entity.start : entity.end] == entity.text for entity in found)
+
+
+@pytest.mark.parametrize("split", ["lines", str.splitlines, re.compile(".+")])
+def test_a_text_can_be_split_at_lines_or_by_a_function(demo_crf, split):
+    expected = [
+        (LETTER.index(line) + entity.start, entity.text)
+        for line in LETTER.splitlines()
+        for entity in demo_crf.tag_text(line)
+    ]
+    letter, empty = demo_crf.tag_texts([LETTER, ""], split=split)
+    assert ([(entity.start, entity.text) for entity in letter], empty) == (expected, [])
+    with pytest.raises(ValueError, match="split must be"):
+        demo_crf.tag_text(LETTER, split="sentences")
+
+
+@pytest.mark.parametrize("middle, crosses", [("\n\n", True), (" ", False)])
+def test_an_entity_crosses_a_blank_line_only_if_one_did_in_training(write, middle, crosses):
+    line = {"text": f"to Elm{middle}Road\n\nbye", "label": [[3, 10 + len(middle), "PLACE"]]}
+    crf = fastcrf.CRF(c2=0.01).fit(fastcrf.read_spans(write(json.dumps(line))))
+    crf.save(path := write(""))
+    for each in (fastcrf.load(path), crf.partial_fit([["bye"]], [["O"]])):
+        found = [entity.text for entity in each.tag_text("to Elm\n\nRoad\n\nbye")]
+        assert ("Elm\n\nRoad" in found) == crosses

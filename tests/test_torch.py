@@ -204,3 +204,23 @@ def test_forward_mode_is_refused():
     crf, emissions, tags, _ = batch()
     with pytest.raises(RuntimeError, match="forward-mode"):
         torch.func.jvp(lambda scores: crf(scores, tags), (emissions,), (emissions,))
+
+
+def test_parameters_on_the_meta_device_are_refused():
+    with torch.device("meta"):
+        layer = CRF(3)
+    emissions, tags = torch.zeros(4, 2, 3), torch.zeros(4, 2, dtype=torch.long)
+    for call in (layer.decode_tensor, layer.marginals, lambda scores: layer(scores, tags)):
+        with pytest.raises(RuntimeError, match="meta device"):
+            call(emissions)
+    assert layer.marginals(emissions.to("meta")).shape == emissions.shape
+
+
+def test_half_precision_neither_miscounts_tokens_nor_stops_on_overflow():
+    layer, emissions, tags = CRF(3), torch.zeros(600, 128, 3), torch.zeros(600, 128).long()
+    expected = layer(emissions, tags, reduction="token_mean")
+    partial = torch.nn.functional.one_hot(tags, 3).half()
+    assert layer(emissions, tags, torch.ones(600, 128).half(), "token_mean") == expected
+    torch.testing.assert_close(layer(emissions, partial, reduction="token_mean"), expected)
+    emissions[1, 0] = -7e4
+    assert layer(emissions.half(), tags).isnan()

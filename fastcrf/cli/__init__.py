@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 
 from .arguments import parse_arguments
+from .outputs import without_controls
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -32,4 +33,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _complain(kind: str, message: object) -> None:
-    print(f"fastcrf: {kind}:", str(message).replace("\n", " "), file=sys.stderr)
+    print(f"fastcrf: {kind}:", without_controls(str(message).replace("\n", " ")), file=sys.stderr)

@@ -13,6 +13,7 @@ from ..corpora.columns import Column
 from ..corpora.spans import OFFSETS
 from ..corpora.tokenizers import NAMES
 from ..estimator import FORMATS
+from ..raw_text import SPLITS
 from ..schemes import SCHEMES
 from ..training.checkpoint import CHECKPOINT_SECONDS
 from ..training.settings import ALGORITHMS, KINDS
@@ -53,7 +54,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
 
     tag = command("tag", commands.tag)
     tag.add_argument("-m", "--model", required=True)
-    tag.add_argument("-o", "--output", help="default: standard output")
+    tag.add_argument("-o", "--output", default="-", help="default: standard output")
     tag.add_argument(
         "--force", action="store_true", help="keep to the file's labels, and fill in unknown ones"
     )
@@ -61,6 +62,12 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     add = raw.add_mutually_exclusive_group().add_argument
     add("--text", action="store_true", help="write each text and its entities as a line of JSON")
     add("--segment", action="store_true", help="write each text with spaces between its words")
+    raw.add_argument(
+        "--split",
+        choices=["auto", *SPLITS, "none"],
+        default="auto",
+        help="the pieces of a JSON text to tag apart (default: end entities at a blank line)",
+    )
     _add_questions(tag)
     evaluate = command("eval", commands.evaluate)
     evaluate.add_argument(
@@ -77,6 +84,9 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
             help="default: standard input",
         )
         _add_input_options(subparser)
+    evaluate.add_argument(
+        "predicted", metavar="PREDICTED", nargs="?", help="the same text with predicted labels"
+    )
     for subparser in (train, tune, tag, evaluate):
         subparser.add_argument("-j", "--jobs", type=int, help="threads (default: all cores)")
         _add_prediction_options(subparser)
@@ -101,6 +111,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     if "patience" in options and not options.dev:
         train.error("--patience needs --dev")
     if options.run is commands.evaluate:
+        if options.model and options.predicted:
+            evaluate.error("pass either a model or a file of predictions")
         if options.unknown or options.alternatives:
             evaluate.error("partial labels cannot be scored")
         steering = options.scheme, options.allowed_pairs, options.no_constraints, options.biases
@@ -126,6 +138,7 @@ def _add_input_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--separator", choices=["tab", "space"], help="default: as in the first row")
     add("--tokenizer", choices=NAMES, help="for raw text (default: the model's, or words)")
+    add("--key", help="the field of JSON Lines that has the spans (default: the annotation)")
     add("--offsets", choices=OFFSETS, default="auto", help="what the offsets of spans count")
     add("--unknown", metavar="MARK", help="the label, such as ?, that stands for any")
     add("--alternatives", metavar="MARK", help="what joins the labels of a choice, as | in A|B")
@@ -188,7 +201,9 @@ def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kind", dest="estimator", choices=KINDS, default="crf", help="default: crf"
     )
-    parser.add_argument("--warm-start", metavar="MODEL", help="start from this model's weights")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--warm-start", metavar="MODEL", help="train on all of the data, from this model's weights")
+    add("--update", metavar="MODEL", help="add new data to this model, in one pass of SGD")
     add = parser.add_argument_group("checkpoints").add_argument
     add("--checkpoint", metavar="FILE", help="default: MODEL.checkpoint; removed on success")
     add(

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import codecs
-import gzip
 import json
 import os
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import fields
-from typing import IO, Any
+from typing import Any
 
 from .. import crfsuite_file, evaluation, kernel_build, tuning
 from ..corpora.conll import read_conll
@@ -20,7 +18,7 @@ from ..crf import CRF
 from ..demo_data import DEMO_DATA
 from ..estimator import Estimator
 from ..features.template import Template
-from ..files import check_writable, is_special, replacing
+from ..files import is_stream
 from ..hmm import HMM
 from ..labels import PartialLabel
 from ..loading import ESTIMATORS, load
@@ -30,11 +28,15 @@ from ..training.progress import is_watched
 from ..training.settings import Settings
 from . import inputs
 from .describe import describe, dump, html
+from .outputs import check_model_output, check_output, is_same_file, opened, without_controls
+from .scoring import gold_and_predicted
 from .tagging import label_finder, tagged_text
 
 
 def train(options: Namespace) -> None:
     """Train a model on a labelled file."""
+    if options.update:
+        return _update(options)
     tagger = _untrained(options, ESTIMATORS[options.estimator])
     if isinstance(tagger, HMM):
         if options.dev or options.warm_start or options.checkpoint:
@@ -76,16 +78,12 @@ def tune(options: Namespace) -> None:
 
 def tag(options: Namespace) -> None:
     """Add predicted labels to a file, or find the entities or the words of raw text."""
-    if options.output:
-        _check_output(options.output, options.model)
-    text = tagged_text(_configured(load(options.model), options), options)
-    with ExitStack() as stack:
-        stream: IO[bytes] | gzip.GzipFile = sys.stdout.buffer
-        if options.output:
-            stream = stack.enter_context(replacing(options.output))
-            if options.output.lower().endswith(".gz"):
-                stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream))
-        stream.writelines(codecs.iterencode(text, options.encoding))
+    check_output(options.output, options.model, options.allowed_pairs)
+    tagger = _configured(load(options.model), options)
+    with opened(options.output) as stream:
+        text = tagged_text(tagger, options, stream.flush)
+        shown = map(without_controls, text) if stream.isatty() else text
+        stream.writelines(codecs.iterencode(shown, options.encoding))
 
 
 def evaluate(options: Namespace) -> None:
@@ -93,12 +91,12 @@ def evaluate(options: Namespace) -> None:
     if options.model:
         tagger = _configured(load(options.model), options)
         corpus = inputs.labelled_corpus(options, tagger)
-        pairs: Iterable[tuple[Sequence[PartialLabel], list[str]]] = (
+        pairs: Iterable[tuple[Sequence[PartialLabel], Sequence[Any]]] = (
             (gold, list(map(str, predicted)))  # a file's labels are never int
             for gold, predicted in tagger.gold_and_predicted(corpus)
         )
     else:
-        pairs = inputs.gold_and_predicted_columns(options)
+        pairs = gold_and_predicted(options)
     report = evaluation.evaluate_pairs(pairs)
     if not report.n_tokens:
         raise ValueError("there is nothing to score: the input has no tokens")
@@ -113,17 +111,16 @@ def inspect(options: Namespace) -> None:
         print(json.dumps(dump(tagger)) if options.json else describe(tagger, options.top))
         return
     content = html(tagger, options.top, os.path.basename(path)).encode()
-    if options.html == "-":
-        sys.stdout.buffer.write(content)
-    else:
-        _check_output(options.html, path)
-        with replacing(options.html) as stream:
-            stream.write(content)
+    check_output(options.html, path)
+    with opened(options.html) as stream:
+        stream.write(content)
 
 
 def convert(options: Namespace) -> None:
     """Turn a CRFsuite model into a fastcrf one, or the other way round."""
-    _check_output(options.output, options.model)
+    if is_same_file(options.output, options.model):
+        raise ValueError(f"the output would overwrite {options.model}")
+    check_model_output(options.output)
     with open(options.model, "rb") as stream:
         is_crfsuite = stream.peek().startswith(crfsuite_file.MAGIC)
         tagger = load(stream)
@@ -146,33 +143,46 @@ def demo(options: Namespace) -> None:
     print("A new sentence\n" + " ".join(w if tag == "O" else f"{w}/{tag}" for w, tag in tagged))
 
 
+def _update(options: Namespace) -> None:
+    if options.dev or options.checkpoint or options.estimator != "crf":
+        raise ValueError("--update makes one pass, so it takes no --dev, --checkpoint or --kind")
+    check_model_output(options.model)
+    tagger = load(options.update)
+    if not isinstance(tagger, CRF):
+        raise ValueError(
+            f"only a CRF learns more, and {options.update} is an {tagger.KIND.upper()}"
+        )
+    _configured(tagger.set_params(**_parameters(options)), options)
+    inputs.read_as_trained(options, tagger)
+    _save(tagger.partial_fit(inputs.labelled_corpus(options, tagger)), options)
+
+
 def _untrained(options: Namespace, kind: type[Estimator]) -> Any:
-    _check_output(
-        options.model,
-        *options.files,
-        options.template,
-        options.dev,
-        options.allowed_pairs,
-        options.topology,
-    )
-    names = {field.name for field in fields(Settings)}
-    params = {k: v for k, v in vars(options).items() if k in names and v is not None}
+    check_model_output(options.model)
+    params = _parameters(options)
     if kind is HMM:
         params.pop("verbose", None)  # it has no progress to show
+    return _configured(kind(**params), options)
+
+
+def _parameters(options: Namespace) -> dict[str, Any]:
+    names = {field.name for field in fields(Settings)}
+    params = {k: v for k, v in vars(options).items() if k in names and v is not None}
     if options.template:
         params["template"] = Template.from_file(options.template, encoding=options.encoding)
     if options.topology and options.topology not in SCHEMES:
         if not os.path.exists(options.topology):
             raise ValueError(f"--topology takes a file of pairs, or one of {', '.join(SCHEMES)}")
         params["topology"] = inputs.allowed_pairs(options.topology, options.encoding)
-    return _configured(kind(**params), options)
+    return params
 
 
 def _checkpoint_path(options: Namespace) -> str | None:
-    if not options.checkpoint and is_special(options.model):
+    if not options.checkpoint and is_stream(options.model):
         return None
     path: str = options.checkpoint or f"{options.model}.checkpoint"
-    _check_output(path, options.model)
+    if os.path.realpath(path) == os.path.realpath(options.model):
+        raise ValueError(f"the checkpoint would overwrite {options.model}")
     if options.restart:
         discard_checkpoint(path)
     return path
@@ -182,13 +192,6 @@ def _save(tagger: Estimator, options: Namespace) -> None:
     tagger.save(options.model)
     if is_watched(getattr(options, "verbose", None)):
         print(f"{options.model}: {tagger.summary_}", file=sys.stderr)
-
-
-def _check_output(path: str, *sources: str | None) -> None:
-    check_writable(path)
-    for source in filter(None, sources):
-        if os.path.realpath(source) == os.path.realpath(path):
-            raise ValueError(f"the output would overwrite {source}")
 
 
 def _configured(tagger: Estimator, options: Namespace) -> Estimator:

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, cast
+from typing import cast
 
 from ..corpora.columns import CONLLU_FIELDS, Column, column_index
 from ..corpora.conll import ColumnReader
 from ..corpora.corpus import Corpus
 from ..corpora.markers import Markers
+from ..corpora.records import Record, read_records
 from ..corpora.segmented import read_segmented
 from ..corpora.several import corpus_over
-from ..corpora.spans import read_records, read_spans
-from ..corpora.sparse import read_features
+from ..corpora.spans import read_spans
+from ..corpora.sparse import SparseReader, read_features
 from ..corpora.text import Source, TextFile
 from ..estimator import Estimator
 from ..features.encoders import AttributeEncoder, TemplateEncoder
-from ..labels import PartialLabel
 
 TABLES = ("auto", "columns", "conllu")
 _SEPARATORS = {"tab": "\t", "space": " "}
@@ -49,9 +49,8 @@ def labelled_corpus(
     )
     if format in TABLES:
         label = "auto" if options.label is None else options.label
-        return corpus_over(source, options.encoding, partial(_table, options, tagger, label))
-    if options.label is not None or options.columns or options.separator:
-        raise ValueError(f"--label, --columns and --separator do not apply to --format {format}")
+        return corpus_over(source, options.encoding, partial(column_reader, options, tagger, label))
+    _refuse_column_options(options, format)
     if format == "features":
         return read_features(source, encoding=options.encoding, **vars(_markers(options)))
     if options.unknown or options.alternatives:
@@ -60,33 +59,44 @@ def labelled_corpus(
         return read_segmented(source, encoding=options.encoding)
     tokenizer = options.tokenizer or (tagger.tokenizer_ if tagger else "words")
     return read_spans(
-        source, tokenizer=tokenizer, offsets=options.offsets, encoding=options.encoding
+        source,
+        key=options.key,
+        tokenizer=tokenizer,
+        offsets=options.offsets,
+        encoding=options.encoding,
     )
 
 
-def raw_records(options: Namespace) -> Iterator[dict[str, Any]]:
-    """An object with the "text" of each line. One from JSON Lines keeps its other fields."""
-    file = _only_file(options)
-    if format_of(options, None) == "spans":
-        yield from (record | {"text": text} for _, text, record in read_records(file))
-        return
-    for number, line in enumerate(file.lines(), 1):
-        if number == 1 and line.startswith('{"') and '"text":' in line:
+def raw_records(options: Namespace, file: TextFile) -> Iterator[Iterator[Record]]:
+    """A record for each text, in a group for each stretch between the pauses of a pipe."""
+
+    def plain(line: tuple[int, str]) -> Record:
+        number, text = line
+        if number == 1 and text.startswith('{"') and '"text":' in text:
             raise file.error(1, "this looks like JSON Lines, so pass --format spans")
-        yield {"text": line}
+        return Record(number, text, {})
+
+    is_json = format_of(options, None) == "spans"
+    return (read_records(file, lines) if is_json else map(plain, lines) for lines in file.bursts())
+
+
+def text_file(
+    path: str, options: Namespace, before_waiting: Callable[[], None] = lambda: None
+) -> TextFile:
+    return TextFile(_source(path), options.encoding, before_waiting)
+
+
+def feature_corpus(options: Namespace, file: TextFile) -> Corpus:
+    _refuse_column_options(options, "features")
+    return Corpus(SparseReader(file, _markers(options)))
+
+
+def _refuse_column_options(options: Namespace, format: str) -> None:
+    if options.label is not None or options.columns or options.separator:
+        raise ValueError(f"--label, --columns and --separator do not apply to --format {format}")
 
 
 def column_reader(
-    options: Namespace, tagger: Estimator | None, label: Column | None
-) -> ColumnReader:
-    return _table(options, tagger, label, _only_file(options))
-
-
-def _only_file(options: Namespace) -> TextFile:
-    return TextFile(_source(options.files[0]), options.encoding)
-
-
-def _table(
     options: Namespace, tagger: Estimator | None, label: Column | None, file: TextFile
 ) -> ColumnReader:
     separator = _SEPARATORS.get(options.separator)
@@ -124,21 +134,6 @@ def forced_column(options: Namespace, tagger: Estimator) -> Column:
     if isinstance(encoder, TemplateEncoder) and encoder.layout.label is not None:
         return encoder.layout.label
     return "auto"
-
-
-def gold_and_predicted_columns(
-    options: Namespace,
-) -> Iterator[tuple[list[PartialLabel], list[str]]]:
-    if format_of(options, None) not in TABLES:
-        raise ValueError("only a column file holds predictions; pass the model to score with -m")
-    options.columns = [-1]
-    for sentence in column_reader(options, None, -2 if options.label is None else options.label):
-        if sentence.layout.format == "conllu" or sentence.layout.width < 3:
-            raise ValueError(
-                f"{sentence.place}: expected a word, a gold label and a predicted one; "
-                "to score a model on this file, pass it with -m"
-            )
-        yield sentence.labels or [], [row[-1] for row in sentence.rows]
 
 
 def allowed_pairs(path: str, encoding: str) -> list[tuple[str | None, str | None]]:

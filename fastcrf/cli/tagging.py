@@ -4,44 +4,67 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator, Set
-from itertools import tee
-from os.path import realpath
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from functools import partial
+from itertools import chain, tee
 from typing import Any
 
-from ..corpora.annotate import annotate
+from ..corpora.annotate import Tagger, annotate
+from ..corpora.columns import CONLLU_FIELDS, TableSentence
 from ..corpora.corpus import Sentence
+from ..corpora.records import PREDICTED_KEY, Record
+from ..corpora.tokenizers import SURROGATE
 from ..estimator import Estimator
 from ..features.blocks import LabelSequences, Sequences
 from ..labels import Label, PartialLabel
 from . import inputs
+from .outputs import can_replace, check_output, is_same_file
 
 
-def tagged_text(tagger: Estimator, options: Namespace) -> Iterable[str]:
+def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]) -> Iterable[str]:
+    """The output, piece by piece. `flush` is called whenever a pipe waits for its answers."""
+
     def predict(sentences: Iterable[Sentence]) -> Iterator[list[Label]]:
         return tagger.predictor_.decode(*_with_allowed(tagger, options, sentences))
 
     sentences: Iterable[Sentence]
     wants_json = options.spans or options.marginals or {options.nbest, options.sample} != {None}
     format = inputs.format_of(options, tagger)
-    if options.text or options.segment or format in ("spans", "segmented"):
+    is_raw = options.text or options.segment or format in ("spans", "segmented")
+    segments = options.segment or (format == "segmented" and not options.text)
+    if (
+        wants_json
+        or segments
+        or (format == "features" and not is_raw)
+        or not can_replace(options.output)
+    ):
+        check_output(options.output, options.files[0])  # The output would not keep the input.
+    file = inputs.text_file(options.files[0], options, flush)
+    in_place = is_same_file(options.output, options.files[0])
+    if is_raw:
         if wants_json or options.force:
             raise ValueError(
                 "raw text takes none of --force, --spans, --marginals, --nbest, --sample"
             )
-        return _from_raw_text(
-            tagger, options, segment=options.segment or (format == "segmented" and not options.text)
-        )
+        write = _words if segments else partial(_entities, in_place=in_place)
+        bursts = inputs.raw_records(options, file)
+        return chain.from_iterable(write(tagger, options, records) for records in bursts)
+    if not wants_json:
+        _check_spellings(tagger.classes_)
     if format == "features":
-        sentences = inputs.labelled_corpus(options, tagger)
+        sentences = inputs.feature_corpus(options, file)
         if not wants_json:
             return ("\n".join(map(str, tags)) + "\n\n" for tags in predict(sentences))
     else:
         label = inputs.forced_column(options, tagger) if options.force else None
-        sentences = reader = inputs.column_reader(options, tagger, label)
+        sentences = reader = inputs.column_reader(options, tagger, label, file)
         if not wants_json:
-            return annotate(reader, predict, inputs.conllu_target(options, tagger))
+            field = inputs.conllu_target(options, tagger)
+            tag = partial(_filling_only_blanks, predict, field, options) if in_place else predict
+            with_tabs = any(" " in str(label) for label in tagger.classes_)
+            return annotate(reader, tag, field, with_tabs=with_tabs)
     X, allowed = _with_allowed(tagger, options, sentences)
     if options.marginals:
         return _marginal_lines(tagger, X, allowed)
@@ -54,21 +77,49 @@ def label_finder(tagger: Estimator) -> Callable[[Label], Label]:
     return lambda text: labels.get(str(text), text)
 
 
-def _from_raw_text(tagger: Estimator, options: Namespace, *, segment: bool) -> Iterator[str]:
-    if segment:
-        texts = (record["text"] for record in inputs.raw_records(options))
-        yield from (" ".join(words) + "\n" for words in tagger.segment_texts(texts))
-        return
-    records, to_tag = tee(inputs.raw_records(options))
-    in_place = options.output and realpath(options.output) == realpath(options.files[0])
-    # JSON's escapes are needed only for characters that the encoding lacks.
+def _check_spellings(labels: list[Label]) -> None:
+    for text in map(str, labels):
+        if text != text.strip(" ") or not text or re.search("[\t\r\n\0]", text):
+            raise ValueError(f"a column cannot hold the label {text!r}; --nbest 1 writes JSON")
+
+
+def _filling_only_blanks(
+    predict: Tagger, field: int | None, options: Namespace, sentences: Iterable[TableSentence]
+) -> Iterator[Sequence[Label]]:
+    """Predict, but refuse to change a value of the CoNLL-U file that is being replaced."""
+    sentences, to_tag = tee(sentences)
+    for sentence, tags in zip(sentences, predict(to_tag), strict=True):
+        if sentence.layout.format == "conllu" and field is not None:
+            for number, row, tag in zip(sentence.lines, sentence.rows, tags, strict=True):
+                if row[field] not in ("_", options.unknown, str(tag)):
+                    raise ValueError(
+                        f"{sentence.table.name}, line {number}: the output would overwrite the "
+                        f"{CONLLU_FIELDS[field]} {row[field]!r}; write it to another file"
+                    )
+        yield tags
+
+
+def _words(tagger: Estimator, options: Namespace, records: Iterable[Record]) -> Iterator[str]:
+    for words in tagger.segment_texts(record.text for record in records):
+        yield SURROGATE.sub("\ufffd", " ".join(words)) + "\n"
+
+
+def _entities(
+    tagger: Estimator, options: Namespace, records: Iterable[Record], *, in_place: bool
+) -> Iterator[str]:
+    records, to_tag = tee(records)
+    # JSON's escapes are needed only for what the encoding lacks, such as half of an emoji.
     escaped = not codecs.lookup(options.encoding).name.startswith("utf")
-    found = tagger.tag_texts(record["text"] for record in to_tag)
+    split = None if options.split == "none" else options.split
+    found = tagger.tag_texts((record.text for record in to_tag), split=split)
+    is_tagged = False
     for record, entities in zip(records, found, strict=True):
-        if in_place and record.get("spans"):
+        if in_place and record.fields.get(PREDICTED_KEY):
             raise ValueError(f'the output would overwrite the "spans" of {options.output}')
-        record["spans"] = [entity._asdict() for entity in entities]
-        yield json.dumps(record, ensure_ascii=escaped) + "\n"
+        is_tagged = is_tagged or record.has_predictions
+        fields = record.with_predictions([e._asdict() for e in entities], is_tagged=is_tagged)
+        line = json.dumps(fields, ensure_ascii=escaped)
+        yield (json.dumps(fields) if SURROGATE.search(line) else line) + "\n"
 
 
 def _with_allowed(

@@ -27,7 +27,17 @@ def count_lines(str text not None):
 cpdef str trim(str line):
     """The line without its trailing blanks; empty if it breaks sentences."""
     line = line.rstrip(" \t\r")
-    return "" if line.startswith("-DOCSTART-") else line
+    return "" if _is_boundary(line) else line
+
+
+cdef bint _is_boundary(str line):
+    """Tell CoNLL-2003's start of a document, and conlleval's sentence break."""
+    return line.startswith(("-DOCSTART-", "-X- ", "-X-\t"))
+
+
+cdef bint _is_comment(str line, Py_ssize_t n_fields, Py_ssize_t width):
+    """Tell a comment above a sentence from a row whose word starts with #."""
+    return line[0] == "#" and (n_fields != width or is_metadata(line))
 
 
 cpdef list split(str line, str separator):
@@ -42,13 +52,19 @@ cpdef list split(str line, str separator):
 
 
 def parse_rows(blocks, file, layout, Py_ssize_t first_row):
-    """Yield each sentence's rows and their line numbers. Line `first_row` fixed the layout."""
+    """Yield each sentence's rows and their line numbers. Line `first_row` fixed the layout.
+
+    An empty block is a pause, for which this yields None.
+    """
     cdef str separator = layout.separator, block, line
     cdef Py_ssize_t width = layout.width, number = 0
     cdef Py_ssize_t label = -1 if layout.label is None else layout.label
     cdef bint conllu = layout.format == "conllu"
     cdef list rows = [], numbers = [], fields
     for block in blocks:
+        if not block:
+            yield None
+            continue
         for line in block.removesuffix("\n").split("\n"):
             number += 1
             line = trim(line)
@@ -58,9 +74,7 @@ def parse_rows(blocks, file, layout, Py_ssize_t first_row):
                     rows, numbers = [], []
                 continue
             fields = split(line, separator)
-            if line[0] == "#" and (
-                conllu or not rows and (len(fields) != width or is_metadata(line))
-            ):
+            if line[0] == "#" if conllu else not rows and _is_comment(line, len(fields), width):
                 continue
             if len(fields) != width or separator == " " and "\t" in line:
                 raise file.error(number, _width_problem(line, len(fields), layout, first_row))
@@ -78,24 +92,47 @@ def parse_rows(blocks, file, layout, Py_ssize_t first_row):
         yield rows, numbers
 
 
-def put_tags(list lines not None, Py_ssize_t first, numbers, tags, str separator, field):
-    """In `lines`, numbered from `first`, add each tag as a column or put it in `field`."""
-    cdef Py_ssize_t index, end
+def add_column(list lines not None, Py_ssize_t first, numbers, tags, layout, str separator):
+    """Add each tag to its row in `lines`, which are numbered from `first`.
+
+    The lines around the rows are adjusted, so that they read as they did before.
+    """
+    cdef dict tag_of = dict(zip(numbers, tags, strict=True))
+    cdef str old_separator = layout.separator, line, content, ending
+    cdef Py_ssize_t width = layout.width + 1, index
+    for index, line in enumerate(lines):
+        content = line.rstrip("\r\n")
+        ending, content = line[len(content):], content.rstrip(" \t")
+        if (tag := tag_of.get(first + index)) is not None:
+            if separator != old_separator:
+                content = separator.join(split(content, old_separator))
+            lines[index] = f"{content}{separator}{tag}{ending}"
+        elif content:
+            lines[index] = _widened(content, separator, width) + line[len(content):]
+
+
+cdef str _widened(str line, str separator, Py_ssize_t width):
+    """Fit a line that is no token to a table that has grown to this width."""
+    cdef str bare = line.removeprefix("\ufeff")
+    cdef Py_ssize_t n_fields = len(split(bare, separator))
+    if _is_boundary(bare):  # conlleval needs it as wide as the rows.
+        return line + f"{separator}O" * (width - n_fields)
+    if bare and not _is_comment(bare, n_fields, width):
+        return f"{line}{separator}#"
+    return line
+
+
+def fill_field(list lines not None, Py_ssize_t first, numbers, tags, Py_ssize_t field):
+    """Put each tag in this field of its CoNLL-U line. `lines` are numbered from `first`."""
     cdef str line, content
     for number, tag in zip(numbers, tags, strict=True):
-        index = number - first
-        if not 0 <= index < len(lines):
+        if not 0 <= number - first < len(lines):
             raise IndexError("no such line")
-        line = lines[index]
-        end = len(line)
-        while end and line[end - 1] in "\r\n":
-            end -= 1
-        if field is None:
-            content = line[:end].rstrip(" \t")
-            lines[index] = f"{content}{separator}{tag}{line[end:]}"
-        else:
-            fields = line[:end].split("\t")
-            lines[index] = "\t".join([*fields[:field], str(tag), *fields[field + 1:]]) + line[end:]
+        line = lines[number - first]
+        content = line.rstrip("\r\n")
+        fields = content.split("\t")
+        fields[field:field + 1] = [str(tag)]
+        lines[number - first] = "\t".join(fields) + line[len(content):]
 
 
 cdef str _width_problem(str line, Py_ssize_t width, layout, Py_ssize_t first_row):

@@ -15,7 +15,6 @@ cdef extern from "Python.h":
     bint PY_LITTLE_ENDIAN
 
 cdef enum:
-    BLOCK_TOKENS = 1 << 14
     BLOCK_ENTRIES = 1 << 19
 
 
@@ -73,6 +72,7 @@ cdef inline bint _is_blank(const char* p, const char* end) noexcept:
 @cython.final
 cdef class _Parser:
     cdef object file
+    cdef bint has_labels
     cdef int64_t line
     cdef bint saw_attribute
     cdef bint warned
@@ -84,8 +84,8 @@ cdef class _Parser:
     cdef int64_t first_token
     cdef double weight
 
-    def __cinit__(self, file):
-        self.file = file
+    def __cinit__(self, file, bint has_labels):
+        self.file, self.has_labels = file, has_labels
         self.weight = 1
         self._begin_block()
 
@@ -95,16 +95,21 @@ cdef class _Parser:
 
     cdef tuple take_block(self):
         """Equal labels share one str, which makes them quick to number."""
+        if not self.saw_attribute:
+            raise self.file.error(
+                1, "no attributes follow the labels; in a feature file, tabs separate the fields"
+            )
         cdef StringTable table = StringTable()
         cdef const int32_t[::1] ids = table.number(self.labels, True)
         cdef const int64_t* starts = <int64_t*>self.block.starts.data
         cdef list names = table.strings.to_list()
         cdef int64_t s, t
-        labels = [
+        labels = None if not self.has_labels else [
             [names[ids[t]] for t in range(starts[s], starts[s + 1])]
             for s in range(len(self.weights))
         ]
-        full = self.block, labels, self.weights
+        lengths = [starts[s + 1] - starts[s] for s in range(len(self.weights))]
+        full = self.block, lengths, labels, self.weights
         self._begin_block()
         self.block.reserve_like(full[0])
         return full
@@ -127,7 +132,8 @@ cdef class _Parser:
             if self.weight < 0:
                 raise self.file.error(self.line, "a sequence's weight cannot be negative")
             return 0
-        p = self._read_label(p, end)
+        if self.has_labels:
+            p = self._read_label(p, end)
         while p < end:
             # After a value, a colon opens a further attribute with an empty name.
             p += p[0] == b"\t"
@@ -181,9 +187,12 @@ cdef class _Parser:
         )
 
 
-def parse_blocks(texts, file):
-    """Yield an AttributeBlock with the labels and the weight of each of its sequences."""
-    cdef _Parser parser = _Parser(file)
+def parse_blocks(texts, file, bint has_labels, int64_t n_tokens):
+    """Yield AttributeBlocks of about `n_tokens`, with each sequence's length, labels and weight.
+
+    An empty text is a pause, for which this yields what it has, and then None.
+    """
+    cdef _Parser parser = _Parser(file, has_labels)
     cdef const char* p
     cdef const char* text_end
     cdef const char* line_end
@@ -191,6 +200,10 @@ def parse_blocks(texts, file):
     cdef Py_ssize_t size
     cdef AttributeBlock block
     for text in texts:
+        if not text:
+            if 0 < parser.first_token == parser.block.n_tokens:
+                yield parser.take_block()
+            yield None
         p = PyUnicode_AsUTF8AndSize(text, &size)
         text_end = p + size
         while p < text_end:
@@ -206,22 +219,12 @@ def parse_blocks(texts, file):
             else:
                 parser.end_sequence()
                 block = parser.block
-                if block.n_tokens >= BLOCK_TOKENS or block.n_entries >= BLOCK_ENTRIES:
-                    _require_attributes(parser)
+                if block.n_tokens >= n_tokens or block.n_entries >= BLOCK_ENTRIES:
                     yield parser.take_block()
             p = line_end + 1
     parser.end_sequence()
     if parser.block.n_tokens:
-        _require_attributes(parser)
         yield parser.take_block()
-
-
-cdef int _require_attributes(_Parser parser) except -1:
-    if not parser.saw_attribute:
-        raise parser.file.error(
-            1, "no attributes follow the labels; in a feature file, tabs separate the fields"
-        )
-    return 0
 
 
 def tokens_of(AttributeBlock block not None):

@@ -7,27 +7,40 @@ from io import StringIO
 from itertools import chain, islice, tee
 
 from ..labels import Label
-from ._rows import put_tags
+from ._rows import add_column, fill_field
 from .columns import TableSentence
 from .conll import ColumnReader
 
 Tagger = Callable[[Iterable[TableSentence]], Iterable[Sequence[Label]]]
 
 
-def annotate(reader: ColumnReader, tag: Tagger, conllu_field: int | None) -> Iterator[str]:
-    """The file's text with each token's tag added as a column, or put in `conllu_field`."""
+def annotate(
+    reader: ColumnReader, tag: Tagger, conllu_field: int | None, *, with_tabs: bool = False
+) -> Iterator[str]:
+    """The file's text with each token's tag added as a column, or put in `conllu_field`.
+
+    `with_tabs` separates the columns by tabs, which a tag that holds a space needs.
+    """
     raw, to_parse = tee(reader.file.blocks())
     sentences, to_tag = tee(reader.parse(to_parse))
     lines = chain.from_iterable(StringIO(block, newline="\n") for block in raw)
-    n_written = 0
+    first, layout, separator = 1, None, ""
     for sentence, tags in zip(sentences, tag(to_tag), strict=True):
-        if sentence.layout.format == "conllu" and conllu_field is None:
+        layout = sentence.layout
+        separator = "\t" if with_tabs else layout.separator
+        # The blank line goes with its sentence, as whoever reads a pipe waits for it.
+        passage = list(islice(lines, sentence.lines[-1] + 2 - first))
+        if layout.format != "conllu":
+            add_column(passage, first, sentence.lines, tags, layout, separator)
+        elif conllu_field is not None:
+            fill_field(passage, first, sentence.lines, tags, conllu_field)
+        else:
             raise ValueError(
                 "the model was not trained on CoNLL-U, so name the field to fill with --label"
             )
-        passage = list(islice(lines, sentence.lines[-1] - n_written))
-        field = conllu_field if sentence.layout.format == "conllu" else None
-        put_tags(passage, n_written + 1, sentence.lines, tags, sentence.layout.separator, field)
-        n_written += len(passage)
+        first += len(passage)
         yield "".join(passage)
-    yield from lines
+    rest = list(lines)
+    if layout and layout.format != "conllu":
+        add_column(rest, first, (), (), layout, separator)
+    yield from rest

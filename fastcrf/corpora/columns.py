@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 from ..labels import PartialLabel
-from .corpus import Sentence
+from .corpus import Row, Sentence
 from .markers import Markers
 
 Format = Literal["columns", "conllu"]
@@ -58,10 +59,18 @@ class ColumnLayout:
             )
         return ColumnLayout(format, separator, width, label_index, inputs, *named)
 
-    def label_like(self, trained: ColumnLayout) -> int | None:
-        """Where this table has the labels of a model that was trained on `trained`."""
-        is_alike = (self.format, self.width) == (trained.format, trained.width)
-        return trained.label if is_alike and not self.label_was_named else self.label
+    def label_like(self, trained: ColumnLayout, holding_labels: Sequence[int]) -> int | None:
+        """Where this table has the gold labels for a model that was trained on `trained`.
+
+        `holding_labels` are the columns whose values are mostly the model's labels. In a table
+        that has been tagged, the last of those has the predictions.
+        """
+        if self.label_was_named or self.format != trained.format or self.width < trained.width:
+            return self.label
+        if self.width == trained.width or trained.label in holding_labels:
+            return trained.label
+        inputs = self.inputs_like(trained)
+        return next((column for column in holding_labels if column not in inputs), self.label)
 
     def inputs_like(self, trained: ColumnLayout) -> tuple[int, ...]:
         """Where this table has the inputs of a model that was trained on `trained`."""
@@ -99,13 +108,11 @@ class TableSentence(Sentence):
     `lines` numbers the rows within their `table`.
     """
 
-    __slots__ = ("layout", "lines", "rows", "table")
-
     def __init__(
         self, rows: list[tuple[Any, ...]], layout: ColumnLayout, table: Table, lines: Sequence[int]
     ) -> None:
-        super().__init__(rows)
-        self.rows = rows
+        super().__init__(())
+        self.rows = self._tokens = rows
         self.layout = layout
         self.table = table
         self.lines = lines
@@ -115,14 +122,10 @@ class TableSentence(Sentence):
     def labels_in(self, column: int) -> list[PartialLabel]:
         return self.table.markers.read([row[column] for row in self.rows])
 
-    @property
-    def tokens(self) -> list[tuple[Any, ...]]:
-        return [self[index] for index in range(len(self.rows))]
-
-    def __getitem__(self, index: int | slice) -> Any:
-        if isinstance(index, slice):
-            return self.tokens[index]
-        return tuple([self.rows[index][column] for column in self.layout.inputs])
+    @cached_property
+    def tokens(self) -> list[Row]:
+        inputs = self.layout.inputs
+        return [Row([row[column] for column in inputs]) for row in self.rows]
 
     @property
     def place(self) -> str:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from itertools import chain, tee
+from itertools import tee
 from typing import Literal
 
 from ..labels import Label
@@ -14,7 +15,7 @@ from .columns import CONLLU_FIELDS, Column, ColumnLayout, Format, Table, TableSe
 from .corpus import Corpus
 from .markers import Markers
 from .several import Sources, corpus_over
-from .text import TextFile, without_bom
+from .text import TextFile, before_pauses, numbered_lines, without_bom
 
 FIRST_ROWS = 50  # that are looked at to choose a separator
 
@@ -80,8 +81,17 @@ class ColumnReader:
         is_guess = self.separator is None and layout.separator == " " and layout.width > 1
         is_guess = is_guess and not (layout.inputs_were_named or isinstance(self.label, int))
         table = Table(self.file.name, self.markers, first_lines if is_guess else ())
-        for rows, lines in parse_rows(blocks, self.file, layout, number):
-            yield TableSentence(rows, layout, table, lines)
+        parsed = parse_rows(blocks, self.file, layout, number)
+        if self.file.rereadable:
+            yield from (
+                TableSentence(rows, layout, table, lines) for rows, lines in filter(None, parsed)
+            )
+            return
+        for (rows, lines), precedes_pause in before_pauses(parsed):
+            sentence = TableSentence(rows, layout, table, lines)
+            if precedes_pause:
+                sentence.precedes_pause = True
+            yield sentence
 
     def _layout(self, number: int, line: str, separator: str) -> ColumnLayout:
         fields = split(line, separator)
@@ -122,12 +132,29 @@ def separator_of_words(labels: Set[Label], rows: Sequence[str]) -> str | None:
     return "\t"
 
 
+def is_raw_text(labels: Set[Label], width: int, rows: Sequence[str]) -> bool:
+    """Tell lines of running text from the rows of a model that was trained on this width."""
+    table = [split(row, " ") for row in rows]
+    if rows[0].startswith('{"'):  # JSON Lines has an error of its own.
+        return False
+    if any("\t" in row for row in rows) or any(fields[-1] in labels for fields in table):
+        return False
+    widths = sorted(map(len, table))
+    is_regular = len(rows) > 2 and max(Counter(widths).values()) >= 0.8 * len(rows)
+    return not is_regular and widths[(len(rows) - 1) // 2] > max(width, 2)
+
+
 def _first_rows(blocks: Iterable[str]) -> list[tuple[int, str]]:
     """The first lines that are surely rows, with their numbers; failing those, a hashtag's."""
-    lines = chain.from_iterable(block.removesuffix("\n").split("\n") for block in blocks)
     rows: list[tuple[int, str]] = []
     hashtags = []
-    for number, line in enumerate(map(trim, lines), 1):
+    line = ""
+    for numbered in numbered_lines(blocks):
+        if numbered is None:
+            if rows and not line:  # The pipe has sent whole sentences, and waits for their tags.
+                break
+            continue
+        number, line = numbered[0], trim(numbered[1])
         if line and not line.startswith("#"):
             rows.append((number, line))
             if len(rows) == FIRST_ROWS:

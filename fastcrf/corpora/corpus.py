@@ -7,9 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, overload
 
+import numpy as np
+
 from ..labels import PartialLabel
 
 Kind = Literal["columns", "attributes"]
+
+
+class Row(tuple[Any, ...]):
+    """A token's columns. Its type tells it from a tuple of attributes' names."""
+
+    __slots__ = ()
 
 
 class Sentence(Sequence[Any]):
@@ -19,7 +27,7 @@ class Sentence(Sequence[Any]):
     "attributes" are lists of names or dicts. `weight` multiplies the sentence's loss in training.
     """
 
-    __slots__ = ("_tokens", "kind", "labels", "weight")
+    precedes_pause = False  # A pipe's last sentence for now sets this, to be answered at once.
 
     def __init__(
         self,
@@ -28,8 +36,9 @@ class Sentence(Sequence[Any]):
         kind: Kind = "columns",
         weight: float = 1.0,
     ) -> None:
-        self._tokens = tokens
-        self.labels = labels
+        # These are copies, as a generator of sentences may fill the same lists again.
+        self._tokens = tokens[:] if type(tokens) is list else tokens
+        self.labels = labels[:] if type(labels) is list else labels
         self.kind = kind
         self.weight = weight
 
@@ -108,8 +117,12 @@ class Corpus(Sequence[Sentence]):
     @overload
     def __getitem__(self, index: int) -> Sentence: ...
     @overload
-    def __getitem__(self, index: slice) -> Corpus: ...
-    def __getitem__(self, index: int | slice) -> Sentence | Corpus:
+    def __getitem__(self, index: slice | Iterable[int]) -> Corpus: ...
+    def __getitem__(self, index: int | slice | Iterable[int]) -> Sentence | Corpus:
+        if isinstance(index, Iterable):  # These are indices or a mask, as NumPy takes them.
+            chosen = np.asarray(index if len(index := list(index)) else np.zeros(0, int))
+            sentences = self._first(None)
+            return Corpus([sentences[k] for k in np.arange(len(sentences))[chosen]])
         if not isinstance(index, slice):
             return self._first(index + 1 if index >= 0 else None)[index]
         from_front = min(index.start or 0, index.stop or 0, index.step or 0) >= 0

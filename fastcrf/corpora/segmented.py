@@ -30,7 +30,7 @@ class SegmentedReader:
         return self.file.name
 
     def __iter__(self) -> Iterator[TextSentence]:
-        for line in self.file.lines():
+        for _, line in self.file.lines():
             if bounds := tokenize(line, "characters"):
                 starts = word_starts(line, bounds)
                 places = zip(starts, [*starts[1:], True], strict=True)

@@ -2,56 +2,62 @@
 
 from __future__ import annotations
 
-import json
 import re
-import unicodedata
 import warnings
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
 
 from ..labels import PartialLabel
 from .corpus import Corpus
+from .records import PREDICTED_KEY, Record, TextSpan, read_records
 from .several import Sources, corpus_over
 from .text import TextFile
-from .tokenizers import Bounds, Cutting, TextSentence, Tokenizer, check_tokenizer, tokenize
+from .tokenizers import (
+    BETWEEN_ENTITIES,
+    BLANK_LINE,
+    INSIDE_ENTITIES,
+    NO_BLANK_LINES,
+    Bounds,
+    Cutting,
+    TextSentence,
+    Tokenizer,
+    check_tokenizer,
+    tokenize,
+)
 
 OFFSETS = ("auto", "code-points", "utf-16")
 
 _TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
-_SPAN_KEYS = ("spans", "entities", "ents", "annotations", "label", "labels")
 _SUSPICIOUS_SHARE, _SUSPICIOUS_COUNT = 0.2, 10  # of spans that do not fit their tokens
 
 
 def read_spans(
-    path: Sources, *, tokenizer: Tokenizer = "words", offsets: str = "auto", encoding: str = "utf-8"
+    path: Sources,
+    *,
+    key: str | None = None,
+    tokenizer: Tokenizer = "words",
+    offsets: str = "auto",
+    encoding: str = "utf-8",
 ) -> Corpus:
     """A corpus with IOB2 labels, over lines like `{"text": "Ann left", "label": [[0, 3, "PER"]]}`.
 
     Each text is one sequence. A span that starts or ends inside a token splits it. `offsets` count
     "code-points", or "utf-16" units as in JavaScript; "auto" is the first, unless they look wrong.
+    `key` names the field with the spans. By default it is a person's annotation under any usual
+    name, and a model's predictions only on a line that has none.
     """
     check_tokenizer(tokenizer)
     if offsets not in OFFSETS:
         raise ValueError(f"offsets must be one of {', '.join(OFFSETS)}, not {offsets!r}")
-    return corpus_over(path, encoding, lambda file: SpanReader(file, tokenizer, offsets))
-
-
-class _Span(NamedTuple):
-    start: int
-    end: int
-    type: str
-    text: str | None  # if the file repeats it
-
-    def __str__(self) -> str:
-        return f"the span {self.start}-{self.end} ({self.type})"
+    return corpus_over(path, encoding, lambda file: SpanReader(file, key, tokenizer, offsets))
 
 
 @dataclass(frozen=True)
 class SpanReader:
     file: TextFile
+    key: str | None
     tokenizer: Tokenizer
     offsets: str
 
@@ -59,13 +65,40 @@ class SpanReader:
         return self.file.name
 
     def __iter__(self) -> Iterator[TextSentence]:
+        return (sentence for sentence, _ in self._read(self._with_keys(is_tagged=False)))
+
+    def gold_and_predicted(self) -> Iterator[tuple[list[PartialLabel], list[PartialLabel]]]:
+        """Both labellings of each text in a file that `fastcrf tag` wrote."""
+        for sentence, record in self._read(self._with_keys(is_tagged=True)):
+            check_scorable(sentence)
+            try:
+                if not record.has_predictions and record.fields.get(PREDICTED_KEY) != []:
+                    raise ValueError(
+                        "there are no predicted spans; pass the model to score with -m"
+                    )
+                pair = on_common_tokens(
+                    sentence, _checked(record.spans(PREDICTED_KEY), record.text)
+                )
+            except ValueError as error:
+                raise self.file.error(record.number, str(error)) from None
+            yield pair
+
+    def predictions(self) -> Iterator[TextSentence]:
+        """The sentences with the spans that `fastcrf tag` wrote, or else with their annotation."""
+
+        def key_of(record: Record) -> str:
+            is_tagged = record.has_predictions or record.fields.get(PREDICTED_KEY) == []
+            return PREDICTED_KEY if is_tagged else self._only_key(record)[0]
+
+        return (sentence for sentence, _ in self._read((r, key_of(r)) for r in self._records()))
+
+    def _read(self, records: Iterable[tuple[Record, str]]) -> Iterator[tuple[TextSentence, Record]]:
         n_spans, n_misfits, example = 0, 0, ""
-        for number, text, record in read_records(self.file):
-            if record.get("answer") in ("reject", "ignore"):  # Prodigy's verdict on its labels
-                continue
+        for record, key in records:
+            number, text, _ = record
             try:
                 tokens = tokenize(text, self.tokenizer)
-                spans = self._in_code_points(_spans_in(record), text, tokens)
+                spans = self._in_code_points(record.spans(key), text, tokens)
                 bounds, labels = _label(tokens, _checked(spans, text))
             except ValueError as error:
                 raise self.file.error(number, str(error)) from None
@@ -73,7 +106,13 @@ class SpanReader:
             n_spans, n_misfits = n_spans + len(spans), n_misfits + len(misfits)
             if misfits and not example:
                 example = f"{text[misfits[0].start : misfits[0].end]!r} on line {number}"
-            yield TextSentence(text, bounds, Cutting(self.tokenizer, "spans"), labels)
+            cutting = Cutting(self.tokenizer, "spans", _blank_lines(text, spans))
+            sentence = TextSentence(text, bounds, cutting, labels)
+            if len(bounds) > len(tokens):
+                sentence.uncut = tokens
+            if self.key is None and key == PREDICTED_KEY and record.has_predictions:
+                sentence.predicted_at = f"{self.file.name}, line {number}"
+            yield sentence, record
         if n_misfits >= max(_SUSPICIOUS_COUNT, _SUSPICIOUS_SHARE * n_spans):
             warnings.warn(
                 f"{self.file.name}: {n_misfits:,} of {n_spans:,} spans do not start and end where "
@@ -82,7 +121,49 @@ class SpanReader:
                 stacklevel=2,
             )
 
-    def _in_code_points(self, spans: list[_Span], text: str, tokens: list[Bounds]) -> list[_Span]:
+    def _records(self) -> Iterator[Record]:
+        """Those that count. "reject" and "ignore" are Prodigy's verdicts on a line's labels."""
+        records = read_records(self.file, self.file.lines())
+        return (r for r in records if r.fields.get("answer") not in ("reject", "ignore"))
+
+    def _with_keys(self, *, is_tagged: bool) -> Iterator[tuple[Record, str]]:
+        """Each record and the key of its gold spans.
+
+        An empty "spans" beside an annotation may be a model's or a person's. Only other lines can
+        tell, so the error for that waits for the end of the file.
+        """
+        first_doubt, has_key = None, self.key is None
+        for record in self._records():
+            key, doubt = (self.key, None) if self.key else self._only_key(record)
+            first_doubt, has_key = first_doubt or doubt, has_key or key in record.fields
+            is_tagged = is_tagged or record.has_predictions
+            yield record, key
+        if first_doubt and not is_tagged:
+            raise first_doubt
+        if not has_key:
+            raise ValueError(f"{self.file.name}: no line has the key {self.key!r}")
+
+    def _only_key(self, record: Record) -> tuple[str, ValueError | None]:
+        """The key of a record's annotation, and an error if an empty "spans" contradicts it."""
+        try:
+            found = record.annotations()
+        except ValueError as error:
+            raise self.file.error(record.number, str(error)) from None
+        if len({frozenset(span[:3] for span in spans) for spans in found.values()}) <= 1:
+            return next(iter(found), PREDICTED_KEY), None
+        problem = (
+            f"{' and '.join(map(repr, found))} hold different spans; pick one with `key` (--key)"
+        )
+        doubt = self.file.error(record.number, problem)
+        if found.pop(PREDICTED_KEY, None) != [] or len(found) > 1 or "answer" in record.fields:
+            raise doubt
+        (key,) = found
+        # Only doccano's annotators write "label", but any model may have left "entities".
+        return key, None if key in ("label", "labels") else doubt
+
+    def _in_code_points(
+        self, spans: list[TextSpan], text: str, tokens: list[Bounds]
+    ) -> list[TextSpan]:
         """The two ways to count differ only after an emoji, or another character past U+FFFF."""
         wide = [match.start() + n for n, match in enumerate(_TWO_UNITS.finditer(text))]
         if not wide or self.offsets == "code-points":
@@ -104,54 +185,46 @@ class SpanReader:
         return spans
 
 
-def read_records(file: TextFile) -> Iterator[tuple[int, str, dict[str, Any]]]:
-    """The number, the text and the whole object of each line that is not blank."""
-    for number, line in enumerate(file.lines(), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            problem = getattr(error, "msg", "nested too deeply")
-            raise file.error(
-                number, f"not a whole JSON object ({problem}); JSON Lines has one on each line"
-            ) from None
-        text = record.get("text", record.get("data")) if isinstance(record, dict) else None
-        if not isinstance(text, str):
-            raise file.error(number, 'expected one object like {"text": "...", "spans": [...]}')
-        yield number, text, record
+def check_scorable(sentence: TextSentence) -> None:
+    if sentence.predicted_at:
+        raise ValueError(
+            f"{sentence.predicted_at}: its only spans are predictions, so there is nothing to "
+            "score against; if they have been checked, pass key='spans' (--key spans)"
+        )
 
 
-def _spans_in(record: dict[str, Any]) -> list[_Span]:
-    """Those of the first key that has any."""
-    for key in _SPAN_KEYS:
-        value = record.get(key)
-        if value and isinstance(value, list):
-            return list(map(_span, value))
-        is_class = key == "label" and not str(value).startswith(("[", "{"))  # of the whole text
-        if value and not is_class:
-            raise ValueError(f"{key!r} must be a list of spans, not {json.dumps(value)[:80]}")
-    return []
+def spans_of(sentence: TextSentence) -> list[TextSpan]:
+    """The spans that a sentence from `read_spans` was labelled with."""
+    spans: list[TextSpan] = []
+    for (start, end), label in zip(sentence.bounds, map(str, sentence.labels or []), strict=True):
+        if label.startswith("B-"):
+            spans.append(TextSpan(start, end, label[2:], None))
+        elif label.startswith("I-"):
+            spans[-1] = spans[-1]._replace(end=end)
+    return spans
 
 
-def _span(item: object) -> _Span:
-    match item:
-        case (
-            [int(start), int(end), str() | int() as type]
-            | {"start": int(start), "end": int(end), "label": str() | int() as type}
-            | {"start": int(start), "end": int(end), "type": str() | int() as type}
-            | {"start_offset": int(start), "end_offset": int(end), "label": str() | int() as type}
-        ) if name := unicodedata.normalize("NFC", str(type).strip()):
-            return _Span(start, end, name, item.get("text") if isinstance(item, dict) else None)
-    raise ValueError(f"{json.dumps(item)[:80]} is not a span of a start, an end and a label")
+def on_common_tokens(
+    gold: TextSentence, predicted: list[TextSpan]
+) -> tuple[list[PartialLabel], list[PartialLabel]]:
+    """The gold and the predicted labels, on tokens that are cut wherever either's spans end."""
+    bounds, labels = _label(list(gold.bounds), predicted)
+    return _label(bounds, spans_of(gold))[1], labels
 
 
-def _misfits(spans: list[_Span], tokens: list[Bounds]) -> list[_Span]:
+def _blank_lines(text: str, spans: list[TextSpan]) -> int:
+    if not BLANK_LINE.search(text.strip()):
+        return NO_BLANK_LINES
+    is_inside = any(BLANK_LINE.search(text[span.start : span.end].strip()) for span in spans)
+    return INSIDE_ENTITIES if is_inside else BETWEEN_ENTITIES
+
+
+def _misfits(spans: list[TextSpan], tokens: list[Bounds]) -> list[TextSpan]:
     starts, ends = {start for start, _ in tokens}, {end for _, end in tokens}
     return [span for span in spans if span.start not in starts or span.end not in ends]
 
 
-def _checked(spans: list[_Span], text: str) -> list[_Span]:
+def _checked(spans: list[TextSpan], text: str) -> list[TextSpan]:
     """In order, and without repeats."""
     for span in spans:
         if not 0 <= span.start < span.end <= len(text):
@@ -165,7 +238,7 @@ def _checked(spans: list[_Span], text: str) -> list[_Span]:
     return spans
 
 
-def _label(tokens: list[Bounds], spans: list[_Span]) -> tuple[list[Bounds], list[PartialLabel]]:
+def _label(tokens: list[Bounds], spans: list[TextSpan]) -> tuple[list[Bounds], list[PartialLabel]]:
     """The tokens, cut at the spans' ends, and their labels."""
     bounds: list[Bounds] = []
     labels: list[PartialLabel] = []

@@ -5,30 +5,41 @@ from __future__ import annotations
 import codecs
 import gzip
 import os
+import select
 import stat
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from typing import IO, TypeAlias, cast
+from functools import partial
+from itertools import chain, pairwise
+from typing import IO, TypeAlias, TypeVar, cast
 
 from ._rows import count_lines
 
 Source: TypeAlias = "str | os.PathLike[str] | IO[bytes]"
+Item = TypeVar("Item")
 
+PAUSE_SECONDS = 0.005  # A pipe that is silent for this long may be waiting for our answer.
 BLOCK_BYTES = 1 << 18
 MAX_LINE = 1 << 24  # characters
 
 
 class TextFile:
-    """A path, gzipped if it ends in .gz, or an open binary stream."""
+    """A path, gzipped if it ends in .gz, or an open binary stream.
 
-    def __init__(self, source: Source, encoding: str) -> None:
+    `before_waiting` is called whenever a pipe has paused and all that it sent has been taken.
+    """
+
+    def __init__(
+        self, source: Source, encoding: str, before_waiting: Callable[[], None] = lambda: None
+    ) -> None:
         try:
             codecs.lookup(encoding)
         except LookupError:
             raise ValueError(f"unknown encoding {encoding!r}") from None
         self.encoding = encoding
         self._source = source
+        self._before_waiting = before_waiting
         self._was_read = False
         if isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
@@ -44,12 +55,13 @@ class TextFile:
         return ValueError(f"{self.name}, line {line}: {problem}")
 
     def blocks(self) -> Iterator[str]:
-        """The text exactly as it is, cut only after line feeds."""
+        """The text exactly as it is, cut only after line feeds. An empty block is a pause."""
         decoder = codecs.getincrementaldecoder(self.encoding)()
         line, rest = 1, ""
         try:
             with self._open() as stream:
-                while data := stream.read(BLOCK_BYTES):
+                read = getattr(stream, "read1", stream.read)  # It returns what a pipe has so far.
+                while data := read(BLOCK_BYTES):
                     text = rest + decoder.decode(data)
                     self._check(text, line)
                     cut = text.rfind("\n") + 1
@@ -57,6 +69,9 @@ class TextFile:
                     if cut:
                         line += count_lines(text)
                         yield text[:cut]
+                    if not self.rereadable and _has_paused(stream):
+                        yield ""
+                        self._before_waiting()
             rest += decoder.decode(b"", final=True)
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
@@ -67,10 +82,13 @@ class TextFile:
         if rest:
             yield rest
 
-    def lines(self) -> Iterator[str]:
-        """Without their endings. Only LF ends a line."""
-        for block in without_bom(self.blocks()):
-            yield from (line.rstrip("\r") for line in block.removesuffix("\n").split("\n"))
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line's number and its text, without its ending. Only LF ends a line."""
+        return chain.from_iterable(self.bursts())
+
+    def bursts(self) -> Iterator[Iterator[tuple[int, str]]]:
+        """The same lines, in a group for each stretch between the pauses of a pipe."""
+        return between_pauses(numbered_lines(without_bom(self.blocks())))
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         if self._was_read and not self.rereadable:
@@ -98,9 +116,51 @@ class TextFile:
         )
 
 
+def _has_paused(stream: IO[bytes]) -> bool:
+    try:
+        descriptor = stream.fileno()
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            return False
+    except (OSError, AttributeError):  # The stream is in memory.
+        return False
+    try:
+        return not select.select([descriptor], [], [], PAUSE_SECONDS)[0]
+    except (OSError, ValueError):  # Windows cannot tell, so there any read may be the last.
+        return True
+
+
 def without_bom(blocks: Iterable[str]) -> Iterator[str]:
-    for index, block in enumerate(blocks):
-        yield block if index else block.removeprefix("\ufeff")
+    is_first = True
+    for block in blocks:
+        yield block.removeprefix("\ufeff") if is_first else block
+        is_first = is_first and not block
+
+
+def numbered_lines(blocks: Iterable[str]) -> Iterator[tuple[int, str] | None]:
+    """Each line's number and its text, and None at each pause."""
+    first = 1
+    for block in blocks:
+        if not block:
+            yield None
+            continue
+        lines = block.removesuffix("\n").split("\n")
+        yield from enumerate((line.rstrip("\r") for line in lines), first)
+        first += len(lines)
+
+
+def between_pauses(items: Iterable[Item | None]) -> Iterator[Iterator[Item]]:
+    """Group the items at each None. Unlike `groupby`, this never reads past the end of a group."""
+    items = iter(items)
+    for first in items:
+        if first is not None:
+            yield chain([first], iter(partial(next, items, None), None))
+
+
+def before_pauses(items: Iterable[Item | None]) -> Iterator[tuple[Item, bool]]:
+    """Each item but None, and whether a None or the end comes next."""
+    for item, following in pairwise(chain(items, [None])):
+        if item is not None:
+            yield item, following is None
 
 
 def read_text(source: Source, encoding: str) -> str:

@@ -17,6 +17,9 @@ Tokenizer: TypeAlias = str | re.Pattern[str] | Callable[[str], Iterable[str] | I
 
 NAMES = ("words", "hyphenated", "characters")
 EXPECTED = "'words', 'hyphenated', 'characters', a compiled regular expression or a function"
+SURROGATE = re.compile("[\ud800-\udfff]")
+BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
+NO_BLANK_LINES, BETWEEN_ENTITIES, INSIDE_ENTITIES = range(3)
 
 
 class Cutting(NamedTuple):
@@ -24,12 +27,19 @@ class Cutting(NamedTuple):
 
     tokenizer: Tokenizer
     source: str  # "spans", "segmented", "text" or "tokens"
+    blank_lines: int = NO_BLANK_LINES  # where its texts had them
+
+    def joined(self, others: Iterable[Cutting | None]) -> Cutting:
+        """This one, with what the cuttings of further data add to it."""
+        known = [self, *filter(None, others)]
+        return self._replace(blank_lines=max(cutting.blank_lines for cutting in known))
 
 
 class TextSentence(Sentence):
     """Tokens that were cut from `text`, and where they lie in it."""
 
-    __slots__ = ("bounds", "cutting", "text")
+    uncut: Sequence[Bounds] | None = None  # the tokenizer's own tokens, if a gold span split some
+    predicted_at: str | None = None  # its file and line, if its labels are only a model's guess
 
     def __init__(
         self,
@@ -38,10 +48,17 @@ class TextSentence(Sentence):
         cutting: Cutting,
         labels: list[PartialLabel] | None = None,
     ) -> None:
-        super().__init__([text[start:end] for start, end in bounds], labels)
+        super().__init__(cut(text, bounds), labels)
         self.text = text
         self.bounds = bounds
         self.cutting = cutting
+
+
+def cut(text: str, bounds: Iterable[Bounds]) -> list[str]:
+    """The tokens at these bounds. Half of an emoji, which UTF-8 cannot hold, becomes U+FFFD."""
+    if not text.isascii():
+        text = SURROGATE.sub("\ufffd", text)
+    return [text[start:end] for start, end in bounds]
 
 
 def is_tokenizer(value: object) -> bool:

@@ -341,7 +341,7 @@ cdef Strings _read_column(list sequences, list inputs, Py_ssize_t column, Py_ssi
             place = column if inputs[index] is None else inputs[index][column]
             position = 0
             for token in sequence:
-                if type(token) is tuple and 0 <= place < len(<tuple>token):
+                if isinstance(token, tuple) and 0 <= place < len(<tuple>token):
                     cell = (<tuple>token)[place]
                 else:
                     cell = _cell(token, place)

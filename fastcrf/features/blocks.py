@@ -8,12 +8,14 @@ from itertools import chain, islice
 from os import PathLike
 from typing import Any, cast
 
+import numpy as np
+
 from .._attribute_block import AttributeBlock
 from ..corpora.columns import TableSentence
-from ..corpora.corpus import Corpus, Sentence, gold_labels
+from ..corpora.corpus import Corpus, Row, Sentence, gold_labels
 from ..corpora.several import readers_of
-from ..corpora.sparse import SparseReader
-from ..labels import PartialLabel, as_list, is_ordered_items
+from ..corpora.sparse import BLOCK_TOKENS, SparseReader
+from ..labels import PartialLabel, as_lists, is_ordered_items
 from .vectors import as_matrix, is_numeric
 
 Sequences = Iterable[Iterable[Any]]
@@ -27,6 +29,7 @@ class Block:
     lengths: list[int]
     labels: list[list[PartialLabel]] | None = None
     weights: list[float] | None = None
+    precedes_pause: bool = False  # The input may send no more until this block is answered.
 
     @property
     def objects(self) -> list[Sequence[Any]]:
@@ -40,9 +43,10 @@ class Block:
 def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
     if files := [r for r in readers_of(X) if isinstance(r, SparseReader)]:
         first = 0
-        for attributes, labels, weights in chain.from_iterable(file.blocks() for file in files):
-            yield Block(first, attributes, list(map(len, labels)), labels, weights)
-            first += len(labels)
+        parts = (file.blocks(min(n_tokens, BLOCK_TOKENS)) for file in files)
+        for part in chain.from_iterable(parts):
+            yield Block(first, *part)
+            first += len(part.lengths)
         return
     if isinstance(X, Sentence):
         raise TypeError("X is one Sentence; pass a list of them, or call predict_single")
@@ -56,14 +60,19 @@ def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
     first, size = 0, 0
     sequences: list[Sequence[Any]] = []
     lengths: list[int] = []
+    may_refill = type(X) not in (list, tuple)  # A generator may yield the same list each time.
     for sequence in X:
+        precedes_pause = False
         if not isinstance(sequence, list):
             sequence = as_sequence(sequence, first + len(sequences))
+            precedes_pause = getattr(sequence, "precedes_pause", False)
+        elif may_refill:
+            sequence = sequence[:]
         sequences.append(sequence)
         lengths.append(len(sequence))
         size += lengths[-1] + 1
-        if size >= n_tokens:
-            yield Block(first, sequences, lengths)
+        if size >= n_tokens or precedes_pause:
+            yield Block(first, sequences, lengths, precedes_pause=precedes_pause)
             first, size, sequences, lengths = first + len(sequences), 0, [], []
     if sequences:
         yield Block(first, sequences, lengths)
@@ -75,20 +84,20 @@ def read_labelled_blocks(
     """Blocks with labels from `y`, or else from the sentences themselves, and with weights."""
     if y is not None and not isinstance(y, Iterable):
         raise TypeError(f"{argument} must be a list of label sequences, not a {type(y).__name__}")
-    given = None if y is None else enumerate(y)
+    given = None if y is None else as_lists(y, argument)
     n_sequences = 0
     for block in read_blocks(X, n_tokens):
         n_sequences += len(block.lengths)
         if given is not None:
-            block.labels = [
-                as_list(row, argument, i) for i, row in islice(given, len(block.lengths))
-            ]
+            block.labels = list(islice(given, len(block.lengths)))
         if isinstance(block.sequences, list):
             block.weights = [getattr(sequence, "weight", 1.0) for sequence in block.sequences]
             if given is None:
                 block.labels = [
                     gold_labels(s, i) for i, s in enumerate(block.sequences, block.first)
                 ]
+        elif block.labels is None:
+            gold_labels(None, block.first)  # It raises, as this feature file has no labels.
         _check_lengths(block, argument)
         yield block
     if given is not None and next(given, None) is not None:
@@ -100,6 +109,8 @@ def as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
         return sequence
     if (matrix := as_matrix(sequence)) is not None:
         return cast("Sequence[Any]", matrix)
+    if getattr(sequence, "ndim", None) == 2 and not hasattr(sequence, "tocsr"):
+        return list(map(Row, np.asarray(sequence).tolist()))  # It is an array or a frame of text.
     if isinstance(sequence, Corpus | PathLike):
         raise TypeError(
             f"sequence {index} is a {type(sequence).__name__}; to read several files, pass the "

@@ -5,12 +5,12 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import islice
 from typing import Any
 
 from .._strings import StringTable
 from ..corpora.columns import ColumnLayout, TableSentence
-from ..corpora.conll import ColumnReader, separator_of_words
+from ..corpora.conll import ColumnReader, is_raw_text, separator_of_words
 from ..corpora.corpus import Sentence
 from ..labels import Label
 from ._attributes import encode_attributes
@@ -18,6 +18,8 @@ from .batch import Batch, as_batch
 from .blocks import Block
 from .template import Template
 from .vectors import is_matrix
+
+SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,16 @@ class TemplateEncoder:
 
     def adapt(self, reader: ColumnReader, labels: Set[Label]) -> ColumnReader:
         """Words from a tab-separated file may hold spaces, even when alone on their lines."""
-        if reader.separator or not self._reads_spaced_words:
-            return reader
-        return replace(reader, separator=partial(separator_of_words, labels))
+
+        def separator(rows: list[str]) -> str | None:
+            if reader.columns is None and is_raw_text(labels, self.layout.width, rows):
+                raise ValueError(
+                    f"{reader.file.name} has sentences, and not a token on each line; tag raw "
+                    "text with tag_text (--text), or name the `separator` (--separator)"
+                )
+            return separator_of_words(labels, rows) if self._reads_spaced_words else None
+
+        return reader if reader.separator else replace(reader, separator=separator)
 
     def rejoin_words(self, block: Block, labels: Set[Label]) -> None:
         """What `adapt` does, for sentences that were split at spaces before they met the model."""
@@ -100,14 +109,23 @@ class TemplateEncoder:
     def _reads_spaced_words(self) -> bool:
         return self.layout.separator == "\t" and not any(self.template.columns)
 
-    def take_gold(self, block: Block) -> None:
-        """Take tables' labels from the column that held them in training, unless one was named."""
+    def take_gold(
+        self, block: Block, labels: Set[Label], chosen: dict[ColumnLayout, int | None]
+    ) -> None:
+        """Take tables' labels from the column that held them in training, unless one was named.
+
+        `chosen` remembers each layout's column, so that all of its blocks use the same one.
+        """
         layout, column = None, None
         for index, sentence in enumerate(block.objects):
             if not isinstance(sentence, TableSentence):
                 continue
             if sentence.layout is not layout:
-                layout, column = sentence.layout, sentence.layout.label_like(self.layout)
+                layout = sentence.layout
+                if layout not in chosen:
+                    holding = _columns_holding(labels, block, layout)
+                    chosen[layout] = layout.label_like(self.layout, holding)
+                column = chosen[layout]
                 if column is not None and self._reads(sentence, column):
                     raise _lacks_a_column(sentence)
             if block.labels and column is not None and column != sentence.layout.label:
@@ -123,7 +141,11 @@ class TemplateEncoder:
         layout, last = first.layout, first.layout.width - 1
         if layout.inputs_were_named or layout.format != self.layout.format:
             return
-        _warn_of_extra(first.place, layout.width, self.layout.width)
+        extra = set(range(self.layout.width, layout.width))
+        if extra and not (extra | {self.layout.label}) <= set(
+            _columns_holding(labels, block, layout)
+        ):
+            _warn_of_extra(first.place, layout.width, self.layout.width)  # It is not just tagged.
         # One column short is fine if the labels are what is missing.
         if 0 < last < self.layout.width - 1 and not self.last_input_resembles_labels:
             rows = block.table_rows()
@@ -132,7 +154,7 @@ class TemplateEncoder:
 
     def is_plain(self, token: Any) -> bool:
         """A first token that `check_columns` would have nothing to say about."""
-        is_row = type(token) is tuple or type(token) is list
+        is_row = isinstance(token, tuple | list)
         return len(token) <= len(self.layout.inputs) if is_row else type(token) is str
 
     def _reads(self, sentence: TableSentence, place: int) -> bool:
@@ -159,6 +181,17 @@ def not_columns(index: int, found: str = "a Sentence of attributes") -> TypeErro
         f"sequence {index} is {found}, but this is a template model, "
         "which reads words, rows of columns or a column file"
     )
+
+
+def _columns_holding(labels: Set[Label], block: Block, layout: ColumnLayout) -> list[int]:
+    """The columns in which most of the first rows of this layout have one of the labels."""
+    alike = (s for s in block.objects if isinstance(s, TableSentence) and s.layout == layout)
+    rows, names = (
+        list(islice((row for s in alike for row in s.rows), SAMPLE_ROWS)),
+        {*map(str, labels)},
+    )
+    counts = (sum(str(row[column]) in names for row in rows) for column in range(layout.width))
+    return [column for column, count in enumerate(counts) if 2 * count > len(rows)]
 
 
 def _lacks_a_column(sentence: TableSentence) -> ValueError:

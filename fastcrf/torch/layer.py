@@ -79,8 +79,9 @@ class CRF(nn.Module):  # type: ignore[misc]
         else:
             total = operators.losses(emissions, *chain, mask, tags).sum()
         if reduction == "token_mean":
-            kept = tags.long() != LEFT_OUT if tags.dim() == 2 else torch.ones_like(tags[..., 0])
-            return -total / (kept if mask is None else kept * mask).sum().clamp(min=1)
+            # These are counted as bool, as a sum in half precision would overflow.
+            kept = (tags if tags.dim() == 2 else torch.zeros_like(tags[..., 0])).long() != LEFT_OUT
+            return -total / (kept if mask is None else kept & mask.bool()).sum().clamp(min=1)
         return -total if reduction == "sum" else -total / max(len(emissions), 1)
 
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
@@ -137,6 +138,13 @@ class CRF(nn.Module):  # type: ignore[misc]
                 raise ValueError(
                     f"{name} has the shape {tuple(other.shape)}, but emissions {tuple(shape)}"
                 )
+        inputs = self.transitions, self.start_transitions, self.end_transitions, *others
+        if not emissions.is_meta and any(each is not None and each.is_meta for each in inputs):
+            # PyTorch would run the operator's fake, whose results are uninitialised memory.
+            raise RuntimeError(
+                "the CRF's parameters, the tags or the mask are on the meta device, and so hold no "
+                "numbers; load the parameters, or call to_empty and reset_parameters"
+            )
         if self.batch_first:
             return [emissions, *others]
         return [None if each is None else each.transpose(0, 1) for each in (emissions, *others)]

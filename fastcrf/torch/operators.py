@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._core import NotFiniteError
+from .._core import NoPathError, NotFiniteError
 from ..lattice import Lattice
 
 # Plain definitions cost less for each call than `torch.library.custom_op`.
@@ -35,8 +35,10 @@ def _define(schema: str, work: Callable[..., Any], fake: Callable[..., Any]) -> 
         try:
             arrays = work(lattice, *map(_on_host, others[4:]))
             results = [torch.from_numpy(array) for array in arrays]
-        except NotFiniteError:
-            if "loss" not in name:
+        except (NotFiniteError, NoPathError) as error:
+            # In float16, a score that overflows to -inf can leave a sequence no path.
+            overflowed = isinstance(error, NotFiniteError) or emissions.dtype == torch.float16
+            if "loss" not in name or not overflowed:
                 raise
             # A gradient scaler skips a step with a NaN, where an error would end the training.
             results = [each.fill_(math.nan) for each in fake(emissions, *others[4:])]

@@ -7,7 +7,6 @@ import json
 import os
 import signal
 import sys
-import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..constraints import Constraints, as_listed
-from ..files import check_writable, remove_leftovers, replacing
+from ..files import check_writable, handling, remove_leftovers, replacing
 from ..model import Model
 from ..model_file import read_array
 from .dataset import Dataset
@@ -64,7 +63,7 @@ class Checkpoint:
         identity = {name: getattr(settings, name) for name in _SETTINGS}
         names = dataset.attributes.to_arrays()
         identity["data"] = _digest([repr(dataset.labels), names], dataset.shards)
-        identity["dev set"] = dev and _digest(map(repr, dev.gold), dev.batches)
+        identity["dev set"] = dev and _digest(map(repr, dev.gold.labels), dev.batches)
         identity["warm start"] = start and _digest([start.weights])
         identity["topology"] = _in_order(settings.topology)
         if dev:
@@ -107,20 +106,12 @@ class Checkpoint:
     def deferring_interrupts(self) -> Iterator[None]:
         """Let a first Ctrl-C wait for the iteration's end, where the state is whole."""
 
-        def defer(*_: object) -> None:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        def defer() -> None:
             self.is_interrupted = True
             print("\nSaving after this iteration; Ctrl-C again stops at once.", file=sys.stderr)
 
-        is_main = threading.current_thread() is threading.main_thread()
-        if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        with handling(signal.SIGINT, signal.default_int_handler, defer):
             yield
-            return
-        signal.signal(signal.SIGINT, defer)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
         if self.is_interrupted:
             raise KeyboardInterrupt
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import cycle, islice
 from typing import Any
@@ -25,6 +26,8 @@ from .plans import Plans
 from .shelf import MAX_HELD, Shelf, Storage
 
 PART_BYTES = 1 << 27  # of shards; each part sends one gradient an evaluation
+GROWTH = 1.2  # of the threads, that is worth sending all of the data again
+PATIENCE_SECONDS = 10
 FAN_IN = 8  # gradients that one task adds up
 
 Sums = tuple[float, NDArray[np.float32]]  # the loss; the gradient and, if asked, the curvature
@@ -66,22 +69,15 @@ class ClusterLikelihood:
         blueprint: tuple[Support, Structure, NDArray[np.int64]],
         log_space: bool,
     ) -> None:
-        self._client, self._log_space = client, log_space
-        if not client.nthreads():
-            warnings.warn("the cluster has no workers yet, so training waits", stacklevel=6)
-            client.wait_for_workers(1)
-        threads = [worker for worker, count in client.nthreads().items() for _ in range(count)]
-        n_bytes = sum(map(shard_bytes, shards))
-        n_parts = max(len(threads), -(-n_bytes // PART_BYTES), -(-len(shards) // MAX_HELD))
-        n_parts = min(len(shards), n_parts + -n_parts % len(threads))
+        self._client, self._shards, self._log_space = client, shards, log_space
+        self._n_bytes = sum(map(shard_bytes, shards))
         self._blueprint = self._submit(_Blueprint, *blueprint)
-        self._parts = []
-        for index, worker in enumerate(islice(cycle(threads), n_parts)):
-            own = _Part([shards[k] for k in range(index, len(shards), n_parts)])
-            self._parts.append(self._submit(_same, own, workers=worker, allow_other_workers=True))
-            _wait_for(self._parts[-1])  # or all of them would queue in this process's memory
+        self._parts: list[Any] = []
+        self._threads: list[str] = []  # the worker of each thread that has been given a part
+        self._await_a_worker()
 
     def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
+        self._share_out()
         shared = self._blueprint, self._submit(_same, weights), curvature is not None
         sums = [
             self._submit(_differentiate, part, *shared, self._log_space) for part in self._parts
@@ -97,16 +93,38 @@ class ClusterLikelihood:
     def close(self) -> None:
         self._client.cancel([self._blueprint, *self._parts])
 
+    def _await_a_worker(self) -> None:
+        """Wait for a task, as an adaptive cluster starts no worker until it has one to run."""
+        from distributed import TimeoutError  # Whoever has a client has this.
+
+        with suppress(TimeoutError):
+            self._blueprint.exception(timeout=PATIENCE_SECONDS)
+        if not self._client.nthreads():
+            warnings.warn("the cluster has no workers yet, so training waits", stacklevel=7)
+        self._blueprint.exception()
+
+    def _share_out(self) -> None:
+        """Give each thread its parts, and do that again whenever enough new workers have come."""
+        threads = [worker for worker, n in self._client.nthreads().items() for _ in range(n)]
+        n_busy = sum(worker in threads for worker in self._threads)
+        n_usable = min(len(threads), len(self._shards))
+        if self._parts and n_usable <= GROWTH * n_busy:
+            return
+        self._client.cancel(self._parts)
+        shards, n_threads = self._shards, max(len(threads), 1)
+        n_parts = max(n_threads, -(-self._n_bytes // PART_BYTES), -(-len(shards) // MAX_HELD))
+        n_parts = min(len(shards), n_parts + -n_parts % n_threads)
+        self._parts, self._threads = [], threads[:n_parts]
+        for index, worker in enumerate(islice(cycle(threads or [None]), n_parts)):
+            own = _Part([shards[k] for k in range(index, len(shards), n_parts)])
+            place = {"workers": worker, "allow_other_workers": True} if worker else {}
+            self._parts.append(self._submit(_same, own, **place))
+            self._parts[-1].exception()  # This waits, or all parts would queue in our memory.
+
     def _submit(self, *call: Any, **options: Any) -> Any:
         with warnings.catch_warnings():  # its advice, to scatter, would give up recovery
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(*call, pure=False, **options)
-
-
-def _wait_for(future: Any) -> None:
-    from distributed import wait  # whoever has a client has this
-
-    wait(future)
 
 
 def _same(value: Any) -> Any:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .._strings import Strings, StringTable
 from ..corpora.columns import ColumnLayout, TableSentence
+from ..corpora.corpus import Row
 from ..corpora.tokenizers import Cutting, TextSentence, likeliest_tokenizer
 from ..features.batch import Batch
 from ..features.blocks import Block, LabelSequences, Sequences, read_labelled_blocks
@@ -148,6 +149,10 @@ def encode_dataset(
         batch = encoder.encode(block, names, grow=True)
         if not shards and isinstance(encoder, TemplateEncoder) and 0 in encoder.template.columns:
             cutting = _cutting_of(block, encoder)
+        if cutting and cutting.source == "spans":
+            cutting = cutting.joined(
+                s.cutting for s in block.objects if isinstance(s, TextSentence)
+            )
         shards.append(Shard(batch, labelling, _sequence_weights(block)))
     if not label_ids.labels:
         raise ValueError("there is nothing to train on: every label is unknown")
@@ -191,7 +196,8 @@ def _choose_encoder(block: Block, template: Template | None, as_columns: bool) -
             raise not_columns(block.first, "a matrix")
         return AttributeEncoder()
     is_word = isinstance(first[0], str)
-    if not as_columns and not is_word and getattr(first, "kind", "") != "columns":
+    is_row = isinstance(first[0], Row) or getattr(first, "kind", "") == "columns"
+    if not (as_columns or is_word or is_row):
         return AttributeEncoder()
     n_inputs = len(first[0]) if isinstance(first[0], Sized) and not is_word else 1
     template = template or builtin_template(range(n_inputs))

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from .._core import Plan, Posterior, spell
 from .._strings import StringTable
-from ..evaluation import Report, evaluate
+from ..evaluation import Report, evaluate_pairs
 from ..features.batch import Batch
 from ..features.blocks import LabelSequences, Sequences
 from ..features.errors import located
+from ..features.gold import Gold
 from ..features.reader import Reader
-from ..labels import Label, LabelIds, PartialLabel
+from ..labels import Label, LabelIds
 from ..parallel import Workers
 from ..support import Vector
 from .dataset import Dataset
@@ -24,19 +25,20 @@ from .problem import Problem
 
 
 class DevSet(NamedTuple):
-    gold: Sequence[Sequence[PartialLabel]]
+    gold: Gold
     batches: list[tuple[int, Batch]]  # each with the index of its first sequence
 
     @staticmethod
     def read(X: Sequences, y: LabelSequences | None, dataset: Dataset) -> DevSet:
         reader = Reader(dataset.encoder, dataset.labels, StringTable(dataset.attributes))
-        gold: list[list[PartialLabel]] = []
-        batches = []
+        gold, batches = Gold([], {}), []
         try:
             for block in reader.labelled_blocks(X, y, "y_dev"):
-                gold += block.labels or []
+                part = Gold.take_from(block, is_own=y is None)
+                gold.labels.extend(part.labels)
+                gold.pieces.update({block.first + k: row for k, row in part.pieces.items()})
                 batches.append((block.first, reader.encode(block)))
-            if not len(LabelIds().flatten(gold, "y_dev")[0]):
+            if not len(LabelIds().flatten(gold.labels, "y_dev")[0]):
                 raise ValueError("it has no tokens")
         except (TypeError, ValueError) as error:
             raise located("the dev set", error) from None
@@ -74,4 +76,5 @@ class DevScorer:
             posterior = Posterior(plan, self._table, self._steering, self._log_space, first=first)
             return spell(posterior.decode(), starts, self._labels)
 
-        return evaluate(self._gold, chain.from_iterable(self._workers.stream(decode, self._parts)))
+        predicted = chain.from_iterable(self._workers.stream(decode, self._parts))
+        return evaluate_pairs(self._gold.beside(predicted))

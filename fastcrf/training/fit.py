@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import io
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .. import crfsuite_file
 from ..constraints import as_listed
@@ -15,7 +14,7 @@ from ..corpora import tokenizers
 from ..corpora.tokenizers import Cutting
 from ..labels import Label
 from ..model import Model
-from ..model_file import damage_reported, read_model, write_model
+from ..model_file import damage_reported, model_bytes, read_model
 from .settings import Settings
 
 # The template is stored with the model, and the others belong to the machine that runs it.
@@ -73,10 +72,12 @@ class Fit:
         )
         if summary.best_iteration is None:
             return text
-        best = max(summary.dev_scores)
-        return f"{text}, best dev F1 {best:.2%} at iteration {summary.best_iteration:,}"
+        best = f"{max(summary.dev_scores):.2%} at iteration {summary.best_iteration:,}"
+        if self.settings.patience:  # Only then does the model have that iteration's weights.
+            return f"{text}, dev F1 {best}"
+        return f"{text}, dev F1 {summary.dev_scores[-1]:.2%} (the best was {best})"
 
-    def write(self, stream: IO[bytes], **changed: Any) -> None:
+    def to_bytes(self, **changed: Any) -> bytes:
         settings = replace(self.settings, **changed)
         parameters = {name: value for name, value in vars(settings).items() if name not in _UNSAVED}
         parameters |= {name: as_listed(parameters[name]) for name in _PAIRS}
@@ -84,12 +85,12 @@ class Fit:
             parameters["label_bias"] = list(settings.label_bias.items())
         parameters["tokenizer"] = tokenizers.to_json(settings.tokenizer)
         notes = {
-            "cutting": self.cutting and [tokenizers.to_json(self.cutting[0]), self.cutting[1]],
+            "cutting": self.cutting and [tokenizers.to_json(self.cutting[0]), *self.cutting[1:]],
             "parameters": parameters,
             "builtin_template": self.settings.template is None,
             "summary": self.summary._asdict(),
         }
-        write_model(stream, self.model, notes)
+        return model_bytes(self.model, notes)
 
     @staticmethod
     def read(data: bytes, name: str) -> Fit:
@@ -110,13 +111,12 @@ class Fit:
             settings = Settings(**parameters, template=template)
             summary = Summary(**notes["summary"])
             history = [Iteration(*iteration) for iteration in summary.history]
-            tokenizer, source = notes.get("cutting") or (None, "")
+            tokenizer, *rest = notes.get("cutting") or (None, "")
             tokenizer = tokenizers.from_json(tokenizer)
-            cutting = None if tokenizer is None else Cutting(tokenizer, source)
+            cutting = None if tokenizer is None else Cutting(tokenizer, *rest)
             fit = Fit(model, summary._replace(history=history), settings, cutting)
             fit.describe()  # a damaged summary fails here, and not at some later use
             return fit
 
     def __reduce__(self) -> tuple[object, ...]:
-        self.write(stream := io.BytesIO())
-        return Fit.read, (stream.getvalue(), "the pickled model"), {"cutting": self.cutting}
+        return Fit.read, (self.to_bytes(), "the pickled model"), {"cutting": self.cutting}

@@ -1,34 +1,24 @@
-"""How much memory there is, and how much a model will need while it trains."""
+"""Estimate the memory that training needs, and refuse early if there is not that much."""
 
 from __future__ import annotations
 
-import mmap
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterable
 from heapq import nlargest
-from pathlib import Path
 
 from .._core import BUNDLE_SIZE
+from ..machine import memory_limit, resident_bytes
 from ..parallel import thread_count
 from .settings import Settings
 
-ASSUMED_MEMORY = 16 << 30  # where the system does not tell
 WORTH_CHECKING = 1 << 26
 
 # Bytes, from the peaks that docs/large-data.md gives.
 PER_ONLINE_WEIGHT = 56
-PER_LBFGS_WEIGHT, PER_WEIGHT_AND_MEMORY = 80, 8
+PER_LBFGS_WEIGHT, PER_WEIGHT_AND_MEMORY = 56, 8
 PER_TRAINED_WEIGHT_AND_THREAD = 8
 PER_WEIGHT = 36  # while the model is put together, when the optimiser's are free again
 PER_LABEL_PAIR_AND_THREAD = 40
 PER_CELL = 20  # of the lattices that the threads hold at once
-
-
-def memory_limit() -> int:
-    """The machine's memory, or less if a container or `ulimit` says so."""
-    return min(_machine_limit(), *_process_limits(), 1 << 62)
 
 
 def check_room(
@@ -39,7 +29,7 @@ def check_room(
     lengths: Iterable[int] = (),
 ) -> None:
     """Refuse a model that cannot fit. `lengths` are those of the sequences, or of the longest."""
-    threads = thread_count(settings.n_jobs)
+    threads = thread_count(settings.n_jobs) if settings.uses_threads else 1
     by_weight = PER_ONLINE_WEIGHT
     if settings.algorithm == "lbfgs":
         by_weight = PER_LBFGS_WEIGHT + settings.num_memories * PER_WEIGHT_AND_MEMORY
@@ -50,7 +40,7 @@ def check_room(
         "sequences": sum(nlargest(BUNDLE_SIZE * threads, lengths)) * n_labels * PER_CELL,
     }
     total = sum(needs.values())
-    if total < WORTH_CHECKING or total <= (free := memory_limit() - _resident()):
+    if total < WORTH_CHECKING or total <= (free := memory_limit() - resident_bytes()):
         return
     fewer_threads = ["lower n_jobs"] * (threads > 1)
     cause, remedies = {
@@ -77,37 +67,3 @@ def _ways_to_fewer_weights(settings: Settings, n_labels: int, n_weights: int) ->
         "use algorithm='sgd'": settings.algorithm == "lbfgs",
     }
     return [way for way, helps in ways.items() if helps]
-
-
-@cache
-def _machine_limit() -> int:
-    total = ASSUMED_MEMORY
-    if hasattr(os, "sysconf"):
-        total = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
-    return min([total, *_group_limits()])
-
-
-def _group_limits() -> Iterator[int]:
-    """Of Linux's control group for this process and of those above it, in either version."""
-    with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            _, controller, group = line.split(":", 2)
-            name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller)
-            for folder in (Path(group), *Path(group).parents) if name else ():
-                with suppress(OSError, ValueError):  # no such file, or "max"
-                    yield int(Path(f"/sys/fs/cgroup/{controller}/{folder}/{name}").read_text())
-
-
-def _process_limits() -> list[int]:
-    if os.name != "posix":
-        return []
-    import resource
-
-    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-    return [limit for limit in limits if limit != resource.RLIM_INFINITY]
-
-
-def _resident() -> int:
-    with suppress(OSError):
-        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
-    return 0

@@ -60,9 +60,10 @@ class Problem:
             blueprint = selection.trained, self.structure, selection.frequencies
             cluster = ClusterLikelihood(client, dataset.shards, blueprint, settings.log_space)
             storage.callback(cluster.close)
-            shards = islice(shards, HEAD_START_SHARDS)
+            shards = islice(dataset.shards, HEAD_START_SHARDS)  # The cluster keeps needing them.
         self.plans = Plans(layout, workers.stream(lambda s: Plan(layout, *s), shards), storage)
-        self.likelihood: Function = cluster or Likelihood(self.plans, workers, settings.log_space)
+        summers = workers if settings.uses_threads else Workers(1)
+        self.likelihood: Function = cluster or Likelihood(self.plans, summers, settings.log_space)
 
     def objective(self, settings: Settings) -> Objective:
         penalties = float(settings.c1), float(settings.c2)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core import spell
+from ..features.gold import Gold
 from ..parallel import Workers
 from ..ragged import offsets
 from .dataset import Dataset, Shard, new_shelf
@@ -63,8 +65,10 @@ def folds_of(dataset: Dataset, n_folds: int) -> Iterator[tuple[Dataset, DevSet]]
     labels = tuple(dataset.labels)
     for fold in range(n_folds):
         held = list(shards(fold_of == fold))
-        gold = [row for s in held for row in spell(s.labelling.ids, s.batch.starts, labels)]
-        dev = DevSet(gold, [(0, shard.batch) for shard in held])
+        gold: list[Any] = [
+            row for s in held for row in spell(s.labelling.ids, s.batch.starts, labels)
+        ]
+        dev = DevSet(Gold(gold, {}), [(0, shard.batch) for shard in held])
         rest = new_shelf(dataset.shards.storage, shards((fold_of != fold) & (fold_of >= 0)))
         yield replace(dataset, shards=rest), dev
         rest.clear()

@@ -86,6 +86,11 @@ class Settings:
         if self.kind == "memm" and "c2" not in ALGORITHMS[self.algorithm]:
             raise ValueError(f"an MEMM needs a likelihood, which {self.algorithm!r} does not train")
 
+    @property
+    def uses_threads(self) -> bool:
+        """Whether each thread has tables of its own. Counting and online algorithms use one."""
+        return self.kind != "hmm" and self.algorithm in ("lbfgs", "iterative-scaling")
+
     def with_features_of(self, trained: Settings) -> Settings:
         """With a trained model's template, edge prefix, topology and tokenizer, unless given."""
         return replace(

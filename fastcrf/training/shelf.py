@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import mmap
 import pickle
 from collections.abc import Callable, Iterable, Iterator
@@ -9,11 +10,12 @@ from contextlib import ExitStack, suppress
 from itertools import accumulate
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
-from .memory import memory_limit
+from ..machine import memory_limit
 
 Item = TypeVar("Item")
 
 DEFAULT_SHARE = 0.25  # of the memory that the process may use
+ASSUMED_MEMORY = 16 << 30  # where the system does not tell
 ALIGNMENT = 64
 MAX_HELD = 64  # items that a caller may hold at once, as each mapping takes a file descriptor
 
@@ -26,7 +28,10 @@ class Storage(ExitStack):
 
     def __init__(self, max_memory: float | None) -> None:
         super().__init__()
-        self.free = DEFAULT_SHARE * memory_limit() if max_memory is None else max_memory
+        if max_memory is None:
+            limit = memory_limit()
+            max_memory = DEFAULT_SHARE * (ASSUMED_MEMORY if limit == math.inf else limit)
+        self.free = max_memory
 
     def new_file(self) -> IO[bytes]:
         import tempfile  # slow to import

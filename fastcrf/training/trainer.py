@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..constraints import steering
-from ..keys import renumber
+from ..keys import Keys, renumber
 from ..model import Model
 from ..parallel import Workers
 from ..schemes import detect_scheme
@@ -25,10 +25,10 @@ from .problem import TRUSTED_EPOCHS, Problem
 from .rotation import RotatedLbfgs
 from .rules import MistakeDriven
 from .scaling import IterativeScaling
-from .selection import Selection
 from .settings import Settings
 
 DEFAULT_EPOCHS = 30
+MIN_CARRIED = 0.5  # of its weights, that a warm start must keep
 
 
 def train(
@@ -44,11 +44,15 @@ def train(
     """`start` gives the first weights, and changes neither the objective nor which there are."""
     if checkpoint:
         checkpoint.bind(dataset, dev, start, settings)
+    carried = (
+        None if start is None or (checkpoint and checkpoint.exists) else _carried(start, dataset)
+    )
     with Workers(settings.n_jobs) as workers:
         trainer = Trainer(dataset, settings, workers, keep_shards=False, client=client)
         scheme, selection = trainer.scheme, trainer.problem.selection
         structure = trainer.problem.structure
-        weights = None if start is None else _carried_weights(start, dataset, selection)
+        weights = None if carried is None else selection.condense(*carried)
+        del carried
         if checkpoint and checkpoint.exists:  # it replaces any start, so spare the head start
             weights = np.zeros(trainer.problem.layout.n_weights, np.float32)
         weights, summary = trainer.optimise(settings, weights, dev, callbacks, checkpoint)
@@ -154,7 +158,8 @@ def _head_start(problem: Problem, settings: Settings) -> Vector:
     return online.weights
 
 
-def _carried_weights(model: Model, dataset: Dataset, selection: Selection) -> Vector:
+def _carried(model: Model, dataset: Dataset) -> tuple[Keys, Vector]:
+    """The model's weights for what the data has too, and their keys under the data's ids."""
     if type(model.encoder) is not type(dataset.encoder):
         raise TypeError("warm_start is an attribute model, but this input is words or columns")
     old_ids = model.attributes.number(dataset.attributes, grow=False)
@@ -162,10 +167,11 @@ def _carried_weights(model: Model, dataset: Dataset, selection: Selection) -> Ve
     attribute_ids[old_ids] = np.arange(len(old_ids))
     ids = {label: index for index, label in enumerate(dataset.labels)}
     label_ids = np.array([ids.get(label, -1) for label in model.labels])
-    if np.mean(label_ids >= 0) < 0.5:
-        warnings.warn(
-            "the data lacks most of the labels of warm_start; is the label column right?",
-            stacklevel=4,
-        )
     keys, kept = renumber(model.support.keys(), attribute_ids[:-1], label_ids)
-    return selection.condense(keys, model.weights[kept])
+    if kept.sum() < MIN_CARRIED * len(kept):
+        raise ValueError(
+            f"a warm start would forget {1 - kept.mean():.0%} of the old model's weights, as this "
+            "data lacks their attributes or labels; pass the old data too, or add to the model "
+            "with partial_fit (--update)"
+        )
+    return keys, model.weights[kept]

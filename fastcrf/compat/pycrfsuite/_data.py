@@ -11,6 +11,7 @@ from ..._attribute_block import AttributeBlock
 from ..._strings import StringTable
 from ...features.batch import as_batch
 from ...features.encoders import AttributeEncoder
+from ...features.gold import Gold
 from ...labels import Label, LabelIds
 from ...training.dataset import SHARD_TOKENS, Dataset, Shard, check_label_count, new_shelf
 from ...training.dev import DevSet
@@ -66,7 +67,7 @@ class Examples:
         shelf = new_shelf(storage, shards)
         dataset = Dataset(shelf, ids.labels, self._names.strings, AttributeEncoder(), None)
         held = self._groups.get(holdout, []) if holdout >= 0 else []
-        gold = [row for part in held for row in part.labels]
+        gold = Gold([row for part in held for row in part.labels], {})
         return dataset, DevSet(gold, [(0, as_batch(p.block)) for p in held]) if held else None
 
     def _outside(self, group: int) -> Iterator[Part]:
@@ -76,5 +77,5 @@ class Examples:
 
 
 def label_counts(dataset: Dataset, dev: DevSet | None) -> dict[Label, int]:
-    counts = Counter(chain.from_iterable(dev.gold if dev else ()))
+    counts = Counter(chain.from_iterable(dev.gold.labels if dev else ()))
     return {label: counts[label] for label in dataset.labels}

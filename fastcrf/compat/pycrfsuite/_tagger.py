@@ -99,7 +99,7 @@ class Tagger:
         if filename is None:
             sys.stdout.write(text)
         else:
-            with replacing(filename) as stream:
+            with replacing(filename, in_place=True) as stream:
                 stream.write(text.encode(errors="surrogateescape"))
 
     def _open(self, data: bytes, name: str) -> closing[Tagger]:

@@ -101,7 +101,7 @@ class BaseTrainer:
         start = perf_counter()
         self.model_bytes = crfsuite_bytes(fit.model)
         if path:
-            with replacing(path) as stream:
+            with replacing(path, in_place=True) as stream:
                 stream.write(self.model_bytes)
         log.storing_seconds = perf_counter() - start
         say("end", f"The model has {len(fit.model.weights):,} weights that are not zero")

@@ -10,9 +10,10 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from ...evaluation import evaluate_pairs
+from ...evaluation import evaluate
 from ...features.blocks import Sequences
 from ...labels import Label
+from ...scikit import Results
 from ..pycrfsuite import BaseTrainer, Tagger, Trainer
 from ..pycrfsuite._dumpparser import ParsedDump
 from ..pycrfsuite._items import as_labels
@@ -83,22 +84,24 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Sequences) -> list[list[Label]]:
-        return list(self._opened().predictor.decode(self._leaving_last(X), None))
+        if self._overrides("predict_single"):
+            return Results(map(self.predict_single, X))
+        return Results(self._opened().predictor.decode(self._leaving_last(X), None))
 
     def predict_single(self, xseq: Iterable[Any]) -> list[Label]:
         return self._opened().tag(xseq)
 
     def predict_marginals(self, X: Sequences) -> list[list[dict[Label, float]]]:
-        return list(self._opened().predictor.marginal_dicts(self._leaving_last(X), None))
+        if self._overrides("predict_marginals_single"):
+            return Results(map(self.predict_marginals_single, X))
+        return Results(self._opened().predictor.marginal_dicts(self._leaving_last(X), None))
 
     def predict_marginals_single(self, xseq: Iterable[Any]) -> list[dict[Label, float]]:
         return self._opened().marginals(xseq)
 
     def score(self, X: Sequences, y: Labels) -> float:
         """Token accuracy."""
-        return evaluate_pairs(
-            self._opened().predictor.decode_with_gold(X, map(as_labels, y))
-        ).accuracy
+        return evaluate(map(as_labels, y), self.predict(X)).accuracy
 
     @property
     def tagger_(self) -> Tagger | None:
@@ -152,6 +155,10 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         data = None if self.model_filename else model
         self.modelfile = FileResource(self.model_filename, data, self.keep_tempfiles)
         self.training_log_, self._tagger, self._info_cached = log, None, None
+
+    def _overrides(self, name: str) -> bool:
+        """Whether a subclass or the caller has replaced a method that the original would call."""
+        return getattr(getattr(self, name), "__func__", None) is not vars(CRF)[name]
 
     def _opened(self) -> Tagger:
         if (tagger := self._tagger or self.tagger_) is None:

@@ -1,0 +1,85 @@
+"""Open a command's output, and refuse one that would destroy a file."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, cast
+
+from .. import crfsuite_file, model_file
+from ..files import check_writable, is_stream, replacing
+
+STANDARD = "-"  # stands for standard input or output
+HEAD_BYTES = 1024
+
+_CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+
+
+def check_model_output(path: str) -> None:
+    """Let a model replace only another model, so that `train -m *.conll` destroys no corpus."""
+    check_writable(path)
+    if _has_content(path) and not _is_model(path):
+        raise ValueError(
+            f"the model would overwrite {path}, which is not a model; name another file, or "
+            "remove that one"
+        )
+
+
+def check_output(path: str, *inputs: str | None) -> None:
+    """Refuse to write anything but a model over a model, or over one of these inputs."""
+    if path != STANDARD:
+        check_writable(path)
+        if _has_content(path) and _is_model(path):
+            raise ValueError(f"the output would overwrite the model {path}")
+    for name in filter(None, inputs):
+        if is_same_file(path, name):
+            shown = "standard input" if name == STANDARD else name
+            raise ValueError(f"the output would overwrite {shown}; write it to another file")
+
+
+def can_replace(output: str) -> bool:
+    """Whether the output takes a file's place once it is whole, or is written as it comes."""
+    return output != STANDARD and not is_stream(output)
+
+
+def is_same_file(output: str, source: str) -> bool:
+    """Compare the files themselves, as a link or a redirection hides a name."""
+    with suppress(OSError, ValueError):  # There is no such file, or the stream has none.
+        written = os.stat(sys.stdout.fileno() if output == STANDARD else output)
+        read = os.stat(sys.stdin.fileno() if source == STANDARD else source)
+        return stat.S_ISREG(written.st_mode) and os.path.samestat(written, read)
+    return False
+
+
+@contextmanager
+def opened(path: str) -> Iterator[IO[bytes]]:
+    """Yield standard output, or a stream that replaces the file and packs it if it ends in .gz."""
+    if path == STANDARD:
+        yield sys.stdout.buffer
+        return
+    with replacing(path) as stream:
+        if path.lower().endswith(".gz"):
+            with gzip.GzipFile("", "wb", 6, stream) as packed:
+                yield cast("IO[bytes]", packed)
+        else:
+            yield stream
+
+
+def without_controls(text: str) -> str:
+    """Spell out the characters that a terminal would act on, as JSON does."""
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _has_content(path: str) -> bool:
+    return not is_stream(path) and os.path.exists(path) and os.path.getsize(path) > 0
+
+
+def _is_model(path: str) -> bool:
+    with open(path, "rb") as stream:
+        head = stream.read(HEAD_BYTES)
+    return head.startswith(crfsuite_file.MAGIC) or model_file.starts_as_model(head)

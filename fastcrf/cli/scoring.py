@@ -1,0 +1,94 @@
+"""The gold and predicted labels that `fastcrf eval` finds in files, when it has no model."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import zip_longest
+
+from ..corpora.columns import TableSentence, column_index
+from ..corpora.corpus import Sentence
+from ..corpora.spans import SpanReader, check_scorable, on_common_tokens, spans_of
+from ..corpora.tokenizers import TextSentence
+from ..labels import PartialLabel
+from . import inputs
+
+Pair = tuple[list[PartialLabel], list[PartialLabel]]
+
+
+def gold_and_predicted(options: Namespace) -> Iterator[Pair]:
+    if options.predicted:
+        return _from_two_files(options)
+    format, file = inputs.format_of(options, None), inputs.text_file(options.files[0], options)
+    if format == "spans":
+        tokenizer = options.tokenizer or "words"
+        return SpanReader(file, options.key, tokenizer, options.offsets).gold_and_predicted()
+    if format not in inputs.TABLES:
+        raise ValueError(
+            "this file holds no predictions; pass the model with -m, or a file of predictions"
+        )
+    options.columns = [-1]
+    label = -2 if options.label is None else options.label
+    return map(_last_columns, inputs.column_reader(options, None, label, file))
+
+
+def _last_columns(sentence: TableSentence) -> Pair:
+    if sentence.layout.format == "conllu" or sentence.layout.width < 3:
+        raise ValueError(
+            f"{sentence.place}: expected a word, a gold label and a predicted one; to score a "
+            "model on this file, pass it with -m, or else pass a file of predictions after it"
+        )
+    return sentence.labels or [], [row[-1] for row in sentence.rows]
+
+
+def _from_two_files(options: Namespace) -> Iterator[Pair]:
+    names = options.files[0], options.predicted
+    sides = inputs.labelled_corpus(options, None), _predictions(options)
+    for number, (gold, predicted) in enumerate(zip_longest(*sides), 1):
+        if gold is None or predicted is None:
+            short, long = names if gold is None else names[::-1]
+            raise ValueError(f"{short} has {number - 1:,} sequences, but {long} has more")
+        if not _are_alike(gold, predicted):
+            place = getattr(predicted, "place", f"{names[1]}, sequence {number:,}")
+            raise ValueError(f"{place}: the text is not that of sequence {number:,} in {names[0]}")
+        if inputs.format_of(options, None) == "spans":
+            assert isinstance(gold, TextSentence) and isinstance(predicted, TextSentence)
+            check_scorable(gold)
+            yield on_common_tokens(gold, spans_of(predicted))
+        else:
+            yield gold.labels or [], predicted.labels or []
+
+
+def _predictions(options: Namespace) -> Iterable[Sentence]:
+    """Read them from where `tag` writes them: the last column, a CoNLL-U field, or "spans"."""
+    format = inputs.format_of(options, None)
+    file = inputs.text_file(options.predicted, options)
+    if format == "spans":
+        tokenizer = options.tokenizer or "words"
+        return SpanReader(file, None, tokenizer, options.offsets).predictions()
+    if format == "segmented":
+        return inputs.labelled_corpus(options, None, options.predicted)
+    if format == "features":
+        raise ValueError("score a feature file with its model, -m")
+    reader = inputs.column_reader(options, None, None, file)
+    return (_with_predictions(sentence, options) for sentence in replace(reader, columns=None))
+
+
+def _with_predictions(sentence: TableSentence, options: Namespace) -> TableSentence:
+    is_conllu = sentence.layout.format == "conllu"
+    field = "upos" if options.label is None else options.label
+    column = column_index(field, "conllu", sentence.layout.width) if is_conllu else -1
+    sentence.labels = sentence.labels_in(column)
+    return sentence
+
+
+def _are_alike(gold: Sentence, predicted: Sentence) -> bool:
+    """Compare the words too, unless the predictions come without them."""
+    if isinstance(gold, TextSentence) and isinstance(predicted, TextSentence):
+        is_spans = gold.cutting.source == "spans"
+        return gold.text == predicted.text if is_spans else gold.tokens == predicted.tokens
+    if isinstance(predicted, TableSentence) and len(gold) == len(predicted):
+        pairs = zip(gold.tokens, predicted.rows, strict=True)
+        return predicted.layout.width == 1 or all(token[0] in row for token, row in pairs)
+    return False

@@ -1,0 +1,111 @@
+"""The lines of a JSON Lines export, and which of their spans a person gave and which a model."""
+
+from __future__ import annotations
+
+import json
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from .text import TextFile
+
+PREDICTED_KEY = "spans"  # where `fastcrf tag` writes
+MOVED_KEY = "gold_spans"  # where it moves an annotation that was there
+SPAN_KEYS = (MOVED_KEY, PREDICTED_KEY, "entities", "ents", "annotations", "label", "labels")
+
+
+class TextSpan(NamedTuple):
+    start: int
+    end: int
+    type: str
+    text: str | None  # if the file repeats it
+
+    def __str__(self) -> str:
+        return f"the span {self.start}-{self.end} ({self.type})"
+
+
+class Record(NamedTuple):
+    number: int  # of its line
+    text: str
+    fields: dict[str, Any]
+
+    @property
+    def has_predictions(self) -> bool:
+        """Whether "spans" is a model's. Once a person has answered in Prodigy, it is theirs."""
+        spans = self.fields.get(PREDICTED_KEY)
+        if not isinstance(spans, list):
+            return False
+        has_scores = all(isinstance(span, dict) and "probability" in span for span in spans)
+        return MOVED_KEY in self.fields or (
+            bool(spans) and has_scores and "answer" not in self.fields
+        )
+
+    def annotations(self) -> dict[str, list[TextSpan]]:
+        """The spans under each key that can hold a person's.
+
+        A key with something else in it, such as the classes of the whole text, is an error only if
+        no other key has spans.
+        """
+        found, error = {}, None
+        for key in SPAN_KEYS:
+            value = self.fields.get(key)
+            is_class = key == "label" and not str(value).startswith(("[", "{"))
+            if value is None or is_class or (key == PREDICTED_KEY and self.has_predictions):
+                continue
+            try:
+                found[key] = self.spans(key)
+            except ValueError as problem:
+                if not any(found.values()):
+                    error = error or problem
+        if error:
+            raise error
+        return found
+
+    def spans(self, key: str) -> list[TextSpan]:
+        value = self.fields.get(key) or []
+        if not isinstance(value, list):
+            raise ValueError(f"{key!r} must be a list of spans, not {json.dumps(value)[:80]}")
+        return list(map(_span, value))
+
+    def with_predictions(self, spans: list[dict[str, Any]], *, is_tagged: bool) -> dict[str, Any]:
+        """The line's fields with these in "spans". An annotation that was there moves aside.
+
+        `is_tagged` says that earlier lines had predictions there, so an empty list is one too.
+        """
+        fields = self.fields | {"text": self.text}
+        old, others = fields.get(PREDICTED_KEY), fields.keys() & set(SPAN_KEYS) - {PREDICTED_KEY}
+        # A text without entities has an empty list there or, in Prodigy's export, only an answer.
+        is_empty_gold = not others and ("answer" in fields or not (old is None or is_tagged))
+        if not self.has_predictions and (old or is_empty_gold):
+            fields.setdefault(MOVED_KEY, old or [])
+        return fields | {PREDICTED_KEY: spans}
+
+
+def read_records(file: TextFile, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
+    """A record for each of these lines of the file that is not blank."""
+    for number, line in lines:
+        if not line.strip():
+            continue
+        try:
+            fields = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            problem = getattr(error, "msg", "nested too deeply")
+            raise file.error(
+                number, f"not a whole JSON object ({problem}); JSON Lines has one on each line"
+            ) from None
+        text = fields.get("text", fields.get("data")) if isinstance(fields, dict) else None
+        if not isinstance(text, str):
+            raise file.error(number, 'expected one object like {"text": "...", "spans": [...]}')
+        yield Record(number, text, fields)
+
+
+def _span(item: object) -> TextSpan:
+    match item:
+        case (
+            [int(start), int(end), str() | int() as type]
+            | {"start": int(start), "end": int(end), "label": str() | int() as type}
+            | {"start": int(start), "end": int(end), "type": str() | int() as type}
+            | {"start_offset": int(start), "end_offset": int(end), "label": str() | int() as type}
+        ) if name := unicodedata.normalize("NFC", str(type).strip()):
+            return TextSpan(start, end, name, item.get("text") if isinstance(item, dict) else None)
+    raise ValueError(f"{json.dumps(item)[:80]} is not a span of a start, an end and a label")
