@@ -162,7 +162,7 @@ def test_likely_mistakes_are_named(demo_crf, write):
 
 def test_a_corpus_is_a_sequence(demo_dir):
     corpus = read_conll(demo_dir / "test.conll")
-    sentences = list(corpus)
+    sentences = list(pickle.loads(pickle.dumps(corpus)))
     assert [corpus[i] for i in range(9)] == list(corpus[:9]) == sentences[:9]
     assert list(corpus[-3::2]) == sentences[-3::2]
     assert (len(corpus), corpus[-1]) == (60, sentences[-1])

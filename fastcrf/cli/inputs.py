@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import cast
 
@@ -80,10 +80,8 @@ def raw_records(options: Namespace, file: TextFile) -> Iterator[Iterator[Record]
     return (read_records(file, lines) if is_json else map(plain, lines) for lines in file.bursts())
 
 
-def text_file(
-    path: str, options: Namespace, before_waiting: Callable[[], None] = lambda: None
-) -> TextFile:
-    return TextFile(_source(path), options.encoding, before_waiting)
+def text_file(path: str, options: Namespace) -> TextFile:
+    return TextFile(_source(path), options.encoding)
 
 
 def feature_corpus(options: Namespace, file: TextFile) -> Corpus:

@@ -41,7 +41,8 @@ def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]
         or not can_replace(options.output)
     ):
         check_output(options.output, options.files[0])  # The output would not keep the input.
-    file = inputs.text_file(options.files[0], options, flush)
+    file = inputs.text_file(options.files[0], options)
+    file.before_waiting = flush
     in_place = is_same_file(options.output, options.files[0])
     if is_raw:
         if wants_json or options.force:

@@ -30,16 +30,15 @@ class TextFile:
     `before_waiting` is called whenever a pipe has paused and all that it sent has been taken.
     """
 
-    def __init__(
-        self, source: Source, encoding: str, before_waiting: Callable[[], None] = lambda: None
-    ) -> None:
+    before_waiting: Callable[[], None] | None = None
+
+    def __init__(self, source: Source, encoding: str) -> None:
         try:
             codecs.lookup(encoding)
         except LookupError:
             raise ValueError(f"unknown encoding {encoding!r}") from None
         self.encoding = encoding
         self._source = source
-        self._before_waiting = before_waiting
         self._was_read = False
         if isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
@@ -71,7 +70,8 @@ class TextFile:
                         yield text[:cut]
                     if not self.rereadable and _has_paused(stream):
                         yield ""
-                        self._before_waiting()
+                        if self.before_waiting:
+                            self.before_waiting()
             rest += decoder.decode(b"", final=True)
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
