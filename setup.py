@@ -26,7 +26,7 @@ if X86_64:
 def extensions() -> list[Extension]:
     found = []
     for source in sorted(Path("fastcrf").rglob("*.pyx")):
-        is_build = source.parent.name == "_kernels" and source.stem != "log_space"
+        is_build = source.parent.name == "builds"
         if is_build and source.stem not in BUILD_FLAGS:
             continue
         found.append(

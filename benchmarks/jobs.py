@@ -21,11 +21,11 @@ from benchmarks.pure_python import PureCRF, to_tokens
 from benchmarks.running_text import as_record, span_f1, write_records
 from benchmarks.tools import CRFsuite, FastCRF, Labels, PurePython, Tool
 from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS, as_dicts
-from fastcrf.parallel import Workers
-from fastcrf.training.dataset import read_dataset
+from fastcrf._base.threads import Workers
+from fastcrf.model.parameters import Settings
+from fastcrf.training.data.dataset import read_dataset
+from fastcrf.training.data.spill import Storage
 from fastcrf.training.problem import Problem
-from fastcrf.training.settings import Settings
-from fastcrf.training.shelf import Storage
 
 SPLITS: tuple[Split, ...] = ("train", "test")
 

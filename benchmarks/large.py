@@ -21,12 +21,12 @@ import fastcrf
 from benchmarks.corpora import CONLL2000
 from benchmarks.measure import Cost, cost_of_call, cost_of_command, in_fresh_process
 from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS
+from fastcrf._base.threads import Workers
 from fastcrf.features.blocks import read_blocks
-from fastcrf.parallel import Workers
-from fastcrf.training.dataset import read_dataset, shard_bytes
+from fastcrf.model.parameters import Settings
+from fastcrf.training.data.dataset import read_dataset, shard_bytes
+from fastcrf.training.data.spill import Storage
 from fastcrf.training.problem import Problem
-from fastcrf.training.settings import Settings
-from fastcrf.training.shelf import Storage
 
 CAP = 10**9
 UNLIMITED = 1e15

@@ -20,24 +20,24 @@ _MODULES = {
     "CRF": "crf",
     "Corpus": "corpora.corpus",
     "DEMO_DATA": "demo_data",
-    "Entity": "raw_text",
+    "Entity": "inference.text",
     "HMM": "hmm",
     "MEMM": "memm",
     "NoPathError": "_core",
-    "NotFittedError": "estimator",
-    "Progress": "training.control",
-    "Report": "evaluation",
+    "NotFittedError": "estimators.base",
+    "Progress": "training.loop.control",
+    "Report": "labels.evaluation",
     "Sentence": "corpora.corpus",
-    "Span": "prediction",
+    "Span": "inference.predictor",
     "Template": "features.template",
-    "evaluate": "evaluation",
+    "evaluate": "labels.evaluation",
     "f1_scorer": "scorer",
     "load": "loading",
     "read_conll": "corpora.conll",
     "read_features": "corpora.sparse",
     "read_segmented": "corpora.segmented",
     "read_spans": "corpora.spans",
-    "tokenize": "corpora.tokenizers",
+    "tokenize": "corpora.tokenization",
     "tune": "tuning",
 }
 
@@ -49,20 +49,20 @@ if TYPE_CHECKING:
     from .corpora.segmented import read_segmented as read_segmented
     from .corpora.spans import read_spans as read_spans
     from .corpora.sparse import read_features as read_features
-    from .corpora.tokenizers import tokenize as tokenize
+    from .corpora.tokenization import tokenize as tokenize
     from .crf import CRF as CRF
     from .demo_data import DEMO_DATA as DEMO_DATA
-    from .estimator import NotFittedError as NotFittedError
-    from .evaluation import Report as Report
-    from .evaluation import evaluate as evaluate
+    from .estimators.base import NotFittedError as NotFittedError
     from .features.template import Template as Template
     from .hmm import HMM as HMM
+    from .inference.predictor import Span as Span
+    from .inference.text import Entity as Entity
+    from .labels.evaluation import Report as Report
+    from .labels.evaluation import evaluate as evaluate
     from .loading import load as load
     from .memm import MEMM as MEMM
-    from .prediction import Span as Span
-    from .raw_text import Entity as Entity
     from .scorer import f1_scorer as f1_scorer
-    from .training.control import Progress as Progress
+    from .training.loop.control import Progress as Progress
     from .tuning import tune as tune
 else:
     __all__ = [*_MODULES, "kernel_build"]

@@ -3,10 +3,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._attribute_block import AttributeBlock
+from ._base.attribute_block import AttributeBlock
+from ._base.threads import Span
 from .features.batch import Batch
-from .labels import Label, Labelling
-from .parallel import Span
+from .labels.ids import Label, Labelling
 
 _Floats = NDArray[np.float32]
 _Doubles = NDArray[np.float64]

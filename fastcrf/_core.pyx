@@ -18,16 +18,17 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from .parallel import raise_if_stopping
+from ._base.threads import raise_if_stopping
 
-from ._attribute_block cimport AttributeBlock
-from ._buffer cimport Buffer, push
-from ._kernels cimport posterior, types
-from ._kernels.bundles cimport clamp, origin_of
+from ._base.attribute_block cimport AttributeBlock
+from ._base.buffer cimport Buffer, push
+from ._kernels cimport types
+from ._kernels.chain cimport posterior
+from ._kernels.scoring.bundles cimport clamp, origin_of
 from ._kernels.hashing cimport scramble
-from ._kernels.lattice cimport length_of, path_score
-from ._kernels.nbest cimport rank_paths
-from ._kernels.planning cimport Atlas, copy_vectors, fill_plan, plan_edges
+from ._kernels.chain.lattice cimport length_of, path_score
+from ._kernels.chain.nbest cimport rank_paths
+from ._kernels.scoring.planning cimport Atlas, copy_vectors, fill_plan, plan_edges
 from ._kernels.simd cimport cpu_has_avx2, cpu_has_avx512, flush_denormals, restore_denormals
 from ._kernels.types cimport (
     BUNDLE, CHAIN_ROWS, MAX_MEMORY, EdgeEntry, Lattice, Place, Run, Task,
@@ -40,14 +41,14 @@ cdef enum:
 BUILDS = tuple([
     name
     for name, runs in [("baseline", True), ("avx2", cpu_has_avx2()), ("avx512", cpu_has_avx512())]
-    if runs and find_spec(f"fastcrf._kernels.{name}")
+    if runs and find_spec(f"fastcrf._kernels.builds.{name}")
 ])
 BUILD = os.environ.get("FASTCRF_KERNELS") or max(BUILDS, key=BUILDS.index)
 if BUILD not in BUILDS:
     raise ImportError(f"FASTCRF_KERNELS is {BUILD!r}, but this CPU runs only {', '.join(BUILDS)}")
 
 cdef types.Kernels* kernels = <types.Kernels*>PyCapsule_GetPointer(
-    import_module(f"fastcrf._kernels.{BUILD}").capsule, "fastcrf.kernels"
+    import_module(f"fastcrf._kernels.builds.{BUILD}").capsule, "fastcrf.kernels"
 )
 LANES = kernels.lanes
 BUNDLE_SIZE = BUNDLE
@@ -191,12 +192,12 @@ cdef int _raise_for(int status, _Arena arena) except -1:
     return 0
 
 
-include "_core_layout.pxi"
-include "_core_lattice.pxi"
-include "_core_plan.pxi"
-include "_core_posterior.pxi"
-include "_core_names.pxi"
-include "_core_decoder.pxi"
-include "_core_training.pxi"
-include "_core_scores.pxi"
-include "_core_search.pxi"
+include "_bindings/layout.pxi"
+include "_bindings/lattice.pxi"
+include "_bindings/plan.pxi"
+include "_bindings/posterior.pxi"
+include "_bindings/names.pxi"
+include "_bindings/decoder.pxi"
+include "_bindings/training.pxi"
+include "_bindings/scores.pxi"
+include "_bindings/lbfgs.pxi"

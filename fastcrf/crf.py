@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from . import explanation
-from .corpora.tokenizers import cut, tokenize
-from .explanation import Explanation
+from .analysis import explanations as explanation
+from .analysis.explanations import Explanation
+from .corpora.tokenization import cut, tokenize
+from .estimators.log_linear import LogLinear
 from .features.blocks import LabelSequences, Sequences
-from .labels import Label
-from .log_linear import LogLinear
-from .training.incremental import learn_more
-from .training.settings import Settings
+from .labels.ids import Label
+from .model.parameters import Settings
+from .training.partial_fit import learn_more
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

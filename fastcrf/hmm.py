@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .estimator import Estimator
+from .estimators.base import Estimator
 from .features.blocks import LabelSequences, Sequences
-from .training.counting import WORDS, count
-from .training.dataset import read_dataset
-from .training.settings import Settings
-from .training.shelf import Storage
+from .model.parameters import Settings
+from .training.data.dataset import read_dataset
+from .training.data.spill import Storage
+from .training.hmm import WORDS, count
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

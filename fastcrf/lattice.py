@@ -17,9 +17,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._base.checks import aligned, check_count
+from ._base.threads import Workers
 from ._core import BUNDLE_SIZE, SCORING_COST, Scores
-from .checks import aligned, check_count
-from .parallel import Workers
 
 __all__ = ["LEFT_OUT", "Gradients", "Lattice"]
 

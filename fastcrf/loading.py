@@ -7,10 +7,10 @@ import os
 from typing import IO, Any
 
 from .crf import CRF
-from .estimator import Estimator
+from .estimators.base import Estimator
 from .hmm import HMM
 from .memm import MEMM
-from .training.fit import Fit
+from .model.trained import Fit
 
 ESTIMATORS: dict[str, type[Estimator]] = {each.KIND: each for each in (CRF, MEMM, HMM)}
 

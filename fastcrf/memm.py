@@ -1,6 +1,6 @@
 """The maximum-entropy Markov model."""
 
-from .log_linear import LogLinear
+from .estimators.log_linear import LogLinear
 
 
 class MEMM(LogLinear):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from .corpora.corpus import gold_labels
-from .estimator import Estimator
-from .evaluation import evaluate
+from .estimators.base import Estimator
 from .features.blocks import LabelSequences, Sequences
+from .labels.evaluation import evaluate
 
 
 def f1_scorer(estimator: Any, X: Sequences, y: LabelSequences | None = None) -> float:

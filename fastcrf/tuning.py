@@ -8,14 +8,14 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from .crf import CRF
-from .evaluation import align
 from .features.blocks import LabelSequences, Sequences
-from .training.dataset import Dataset, read_dataset
-from .training.dev import DevSet
-from .training.progress import progress_bar
-from .training.search import Penalties, folds_of, path_through, scores_along
-from .training.settings import Settings, check
-from .training.shelf import Storage
+from .labels.evaluation import align
+from .model.parameters import Settings, check
+from .training.data.dataset import Dataset, read_dataset
+from .training.data.spill import Storage
+from .training.loop.dev import DevSet
+from .training.loop.progress import progress_bar
+from .training.penalty_path import Penalties, folds_of, path_through, scores_along
 from .training.trainer import train
 
 C1 = (0.0, 0.02, 0.1, 0.5)

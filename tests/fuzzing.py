@@ -21,7 +21,7 @@ import numpy as np
 import fastcrf
 from fastcrf import CRF, HMM, MEMM, Template, read_conll, read_features
 from fastcrf.corpora.annotate import annotate
-from fastcrf.corpora.several import readers_of
+from fastcrf.corpora.concatenation import readers_of
 
 ROWS = [[("Ann", "N"), ("left", "V"), ("Zoë", "N")], [("go", "V")]]
 DICTS = [[{"w": w, "n": len(w), "edge": p} for w, p in rows] for rows in ROWS]

@@ -9,7 +9,7 @@ import numpy as np
 import pycrfsuite
 import pytest
 
-from fastcrf._strings import StringTable
+from fastcrf._base.strings import StringTable
 from fastcrf.features.blocks import read_blocks
 from fastcrf.features.encoders import AttributeEncoder
 

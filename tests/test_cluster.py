@@ -26,11 +26,11 @@ def client():
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    monkeypatch.setattr("fastcrf.training.dataset.SHARD_TOKENS", 50)
+    monkeypatch.setattr("fastcrf.training.data.dataset.SHARD_TOKENS", 50)
 
 
 def test_every_feature_reaches_the_local_objective(client, monkeypatch):
-    monkeypatch.setattr("fastcrf.training.cluster.PART_BYTES", 1)
+    monkeypatch.setattr("fastcrf.training.likelihood.cluster.PART_BYTES", 1)
     monkeypatch.setattr("fastcrf.training.problem.HEAD_START_SHARDS", 2)
     X, y = rich_data(0, "ABC", 100)
     y[0] = brute.hide_some(np.random.default_rng(0), y[0], "ABC")

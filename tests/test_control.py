@@ -18,7 +18,7 @@ def corpus(demo_dir):
 
 
 def test_sample_weights_count_like_repetition(random_data, monkeypatch):
-    monkeypatch.setattr("fastcrf.training.dataset.SHARD_TOKENS", 10)
+    monkeypatch.setattr("fastcrf.training.data.dataset.SHARD_TOKENS", 10)
     X, y = random_data(4)
     times = [1 + i % 3 for i in range(len(X))]
     repeated = (

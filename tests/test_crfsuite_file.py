@@ -12,7 +12,7 @@ import fastcrf
 from fastcrf import CRF
 from fastcrf.cli import main
 from fastcrf.compat import pycrfsuite as stand_in
-from fastcrf.crfsuite_file import Header
+from fastcrf.formats.crfsuite import Header
 
 WORDS = ["a", "b", "é", "中文", "", "x:y", "tab\t", "line\n", "long" * 9, "😀"]
 

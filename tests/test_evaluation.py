@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from seqeval.metrics import accuracy_score, classification_report
 
-from fastcrf.evaluation import Scores, evaluate
+from fastcrf.labels.evaluation import Scores, evaluate
 
 
 def counts(scores):

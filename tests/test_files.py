@@ -13,13 +13,13 @@ from pathlib import Path
 import pytest
 
 import fastcrf
+from fastcrf._base.files import replacing
 from fastcrf.compat import pycrfsuite
-from fastcrf.files import replacing
 
 WORDS = ["Anna", "flew", "to", "Lisbon"]
 TERMINATED = """
 import signal, sys
-from fastcrf.files import replacing
+from fastcrf._base.files import replacing
 with replacing(sys.argv[1]) as stream:
     stream.write(b"half")
     signal.raise_signal(signal.SIGTERM)

@@ -7,14 +7,14 @@ import pytest
 
 from benchmarks.pure_python import PureCRF
 from fastcrf import CRF, Sentence
+from fastcrf._base.threads import Workers
 from fastcrf._core import Plan
-from fastcrf.keys import unpack
-from fastcrf.parallel import Workers
-from fastcrf.training import objective
-from fastcrf.training.dataset import read_dataset
+from fastcrf.model.keys import unpack
+from fastcrf.model.parameters import Settings
+from fastcrf.training.data.dataset import read_dataset
+from fastcrf.training.data.spill import Storage
+from fastcrf.training.likelihood import threads as objective
 from fastcrf.training.problem import Problem
-from fastcrf.training.settings import Settings
-from fastcrf.training.shelf import Storage
 
 from . import enumeration as brute
 
@@ -99,8 +99,8 @@ def test_bundles_in_which_some_sequences_fall_back(scale, random_data):
 def test_threads_pieces_and_rounds_sum_to_the_same(random_data, monkeypatch):
     monkeypatch.setattr(objective, "THREAD_WORK", 1)
     monkeypatch.setattr(objective, "ROUND_TOKENS", 30)
-    monkeypatch.setattr("fastcrf.training.dataset.SHARD_TOKENS", 70)
-    monkeypatch.setattr("fastcrf.parallel.MIN_SPAN", 16)
+    monkeypatch.setattr("fastcrf.training.data.dataset.SHARD_TOKENS", 70)
+    monkeypatch.setattr("fastcrf._base.threads.MIN_SPAN", 16)
     X, y = random_data(5, 60)
     with Workers(3) as workers:
         assert_equals_pure_python(Probe(X, y, workers), X, y)

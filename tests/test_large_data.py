@@ -14,7 +14,9 @@ import numpy as np
 import pytest
 
 from fastcrf import CRF, Template, read_conll, read_features, read_segmented, tune
-from fastcrf.training import memory, online, shelf
+from fastcrf.training.data import memory
+from fastcrf.training.data import spill as shelf
+from fastcrf.training.optimisers import online
 
 from . import enumeration as brute
 from .test_continued_training import rich_data
@@ -24,7 +26,7 @@ RICH = {"edge_prefix": "edge:", "max_iterations": 8}
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    monkeypatch.setattr("fastcrf.training.dataset.SHARD_TOKENS", 30)
+    monkeypatch.setattr("fastcrf.training.data.dataset.SHARD_TOKENS", 30)
     monkeypatch.setattr(online, "WINDOW_BYTES", 1)
 
 

@@ -5,9 +5,10 @@ import os
 
 import pytest
 
-from fastcrf import CRF, HMM, machine
-from fastcrf.parallel import thread_count
-from fastcrf.training import memory
+from fastcrf import CRF, HMM
+from fastcrf._base import machine
+from fastcrf._base.threads import thread_count
+from fastcrf.training.data import memory
 
 
 @pytest.fixture

@@ -195,7 +195,7 @@ def test_wide_rows_equal_enumeration(n_labels):
 def test_a_seed_repeats_samples_on_any_number_of_threads(demo_crf, monkeypatch):
     X = [["Anna", "Xyz", "met", "Foo", "Bar"]] * 40
     first = demo_crf.sample(X, 3, random_state=1)
-    monkeypatch.setattr("fastcrf.features.reader.BLOCK_TOKENS", 20)
+    monkeypatch.setattr("fastcrf.features.inputs.BLOCK_TOKENS", 20)
     assert demo_crf.sample(X, 3, random_state=1) == first
     assert len(set(map(str, first))) > 5
     assert demo_crf.sample(X, 3, random_state=2) != first

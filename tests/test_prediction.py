@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.pure_python import PureCRF
 from fastcrf import CRF, NoPathError, NotFittedError, Sentence, read_conll
-from fastcrf.schemes import allowed_pairs
+from fastcrf.labels.schemes import allowed_pairs
 
 
 @pytest.mark.parametrize("log_space", [False, True])

@@ -11,8 +11,8 @@ from benchmarks import corpora
 from benchmarks.running_text import as_record, span_f1, write_records
 from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS
 from fastcrf import CRF, Template, evaluate, read_conll, read_features, read_segmented, read_spans
-from fastcrf.labels import LabelIds
-from fastcrf.schemes import allowed_pairs, count_pairs
+from fastcrf.labels.ids import LabelIds
+from fastcrf.labels.schemes import allowed_pairs, count_pairs
 
 AS_CRFSUITE = {"all_possible_transitions": False, "constraints": None}
 

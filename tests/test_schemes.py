@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from fastcrf.schemes import (
+from fastcrf.labels.schemes import (
     SCHEMES,
     allowed_pairs,
     count_pairs,

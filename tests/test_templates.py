@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.workloads import CHUNK_TEMPLATE, chunk_features, chunk_features_by_token
 from fastcrf import CRF, Corpus, Template, read_conll
-from fastcrf._strings import StringTable
+from fastcrf._base.strings import StringTable
 
 
 def expand(template, sequences):
@@ -111,7 +111,7 @@ def test_a_bad_row_is_refused_with_its_place(token):
 
 
 def test_the_builtin_template_ignores_constant_columns(monkeypatch):
-    monkeypatch.setattr("fastcrf.training.dataset.SHARD_TOKENS", 1)
+    monkeypatch.setattr("fastcrf.training.data.dataset.SHARD_TOKENS", 1)
     rows = [[("Ann", "-X-", "N", "B-PER")], [("left", "-X-", "V", "O")]]
     assert CRF().fit(Corpus.from_rows(rows)).model_.encoder.template.columns == (0, 2)
     constant = CRF().fit(Corpus.from_rows(rows, columns=[0, 1]))

@@ -11,8 +11,8 @@ import pytest
 
 from benchmarks.pure_python import PureCRF
 from fastcrf import CRF, Corpus, Template, read_conll
-from fastcrf.parallel import Workers, thread_count
-from fastcrf.training.lbfgs import Lbfgs, Objective
+from fastcrf._base.threads import Workers, thread_count
+from fastcrf.training.optimisers.lbfgs import Lbfgs, Objective
 
 
 def oracle_of(crf):

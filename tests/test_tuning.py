@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from fastcrf import CRF, Template, f1_scorer, read_conll, tune
-from fastcrf.training import search
+from fastcrf.training import penalty_path as search
 
 from .test_continued_training import rich_data
 
@@ -35,7 +35,7 @@ def data(request, corpus):
 
 
 def test_tune_agrees_with_a_grid_search_on_all_cores(data, monkeypatch):
-    monkeypatch.setattr("fastcrf.training.dataset.SHARD_TOKENS", 500)
+    monkeypatch.setattr("fastcrf.training.data.dataset.SHARD_TOKENS", 500)
     grid = GridSearchCV(CRF(), GRID, scoring=f1_scorer, cv=3, n_jobs=-1, error_score="raise")
     results = grid.fit(*data).cv_results_
     tuning = tune(*(part and iter(part) for part in data), **GRID)

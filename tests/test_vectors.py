@@ -6,7 +6,7 @@ import scipy.sparse
 
 import fastcrf
 from fastcrf import CRF, Template
-from fastcrf.training import rotation
+from fastcrf.training.optimisers import pca as rotation
 
 
 @pytest.fixture(scope="module")

@@ -11,12 +11,12 @@ from typing import NoReturn
 from .. import __version__, kernel_build
 from ..corpora.columns import Column
 from ..corpora.spans import OFFSETS
-from ..corpora.tokenizers import NAMES
-from ..estimator import FORMATS
-from ..raw_text import SPLITS
-from ..schemes import SCHEMES
-from ..training.checkpoint import CHECKPOINT_SECONDS
-from ..training.settings import ALGORITHMS, KINDS
+from ..corpora.tokenization import NAMES
+from ..estimators.base import FORMATS
+from ..inference.text import SPLITS
+from ..labels.schemes import SCHEMES
+from ..model.parameters import ALGORITHMS, KINDS
+from ..training.loop.checkpoint import CHECKPOINT_SECONDS
 from ..tuning import C1, C2
 from . import commands
 

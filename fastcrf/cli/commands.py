@@ -12,20 +12,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
-from .. import crfsuite_file, evaluation, kernel_build, tuning
+from .. import kernel_build, tuning
+from .._base.files import is_stream
 from ..corpora.conll import read_conll
 from ..crf import CRF
 from ..demo_data import DEMO_DATA
-from ..estimator import Estimator
+from ..estimators.base import Estimator
 from ..features.template import Template
-from ..files import is_stream
+from ..formats import crfsuite as crfsuite_file
 from ..hmm import HMM
-from ..labels import PartialLabel
+from ..labels import evaluation
+from ..labels.ids import PartialLabel
+from ..labels.schemes import SCHEMES
 from ..loading import ESTIMATORS, load
-from ..schemes import SCHEMES
-from ..training.checkpoint import discard_checkpoint
-from ..training.progress import is_watched
-from ..training.settings import Settings
+from ..model.parameters import Settings
+from ..training.loop.checkpoint import discard_checkpoint
+from ..training.loop.progress import is_watched
 from . import inputs
 from .describe import describe, dump, html
 from .outputs import check_model_output, check_output, is_same_file, opened, without_controls

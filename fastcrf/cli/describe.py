@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import pictures
-from ..estimator import Estimator
+from .._base.html import page
+from ..analysis import pictures
+from ..analysis.pictures import visible
+from ..estimators.base import Estimator
 from ..features.encoders import TemplateEncoder
-from ..markup import page
-from ..pictures import visible
 
 
 def describe(tagger: Estimator, top: int) -> str:

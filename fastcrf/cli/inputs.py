@@ -9,16 +9,16 @@ from functools import partial
 from typing import cast
 
 from ..corpora.columns import CONLLU_FIELDS, Column, column_index
+from ..corpora.concatenation import corpus_over
 from ..corpora.conll import ColumnReader
 from ..corpora.corpus import Corpus
 from ..corpora.markers import Markers
 from ..corpora.records import Record, read_records
 from ..corpora.segmented import read_segmented
-from ..corpora.several import corpus_over
 from ..corpora.spans import read_spans
 from ..corpora.sparse import SparseReader, read_features
 from ..corpora.text import Source, TextFile
-from ..estimator import Estimator
+from ..estimators.base import Estimator
 from ..features.encoders import AttributeEncoder, TemplateEncoder
 
 TABLES = ("auto", "columns", "conllu")

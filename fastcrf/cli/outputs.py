@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, cast
 
-from .. import crfsuite_file, model_file
-from ..files import check_writable, is_stream, replacing
+from .._base.files import check_writable, is_stream, replacing
+from ..formats import crfsuite as crfsuite_file
+from ..formats import native as model_file
 
 STANDARD = "-"  # stands for standard input or output
 HEAD_BYTES = 1024

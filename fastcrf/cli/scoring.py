@@ -10,8 +10,8 @@ from itertools import zip_longest
 from ..corpora.columns import TableSentence, column_index
 from ..corpora.corpus import Sentence
 from ..corpora.spans import SpanReader, check_scorable, on_common_tokens, spans_of
-from ..corpora.tokenizers import TextSentence
-from ..labels import PartialLabel
+from ..corpora.tokenization import TextSentence
+from ..labels.ids import PartialLabel
 from . import inputs
 
 Pair = tuple[list[PartialLabel], list[PartialLabel]]

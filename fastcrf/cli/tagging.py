@@ -15,10 +15,10 @@ from ..corpora.annotate import Tagger, annotate
 from ..corpora.columns import CONLLU_FIELDS, TableSentence
 from ..corpora.corpus import Sentence
 from ..corpora.records import PREDICTED_KEY, Record
-from ..corpora.tokenizers import SURROGATE
-from ..estimator import Estimator
+from ..corpora.tokenization import SURROGATE
+from ..estimators.base import Estimator
 from ..features.blocks import LabelSequences, Sequences
-from ..labels import Label, PartialLabel
+from ..labels.ids import Label, PartialLabel
 from . import inputs
 from .outputs import can_replace, check_output, is_same_file
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Iterator
 
-from .._attribute_block import AttributeBlock
-from ..labels import Label
+from .._base.attribute_block import AttributeBlock
+from ..labels.ids import Label
 from .text import TextFile
 
 def parse_blocks(

@@ -8,8 +8,8 @@ from libc.string cimport memchr, memcpy
 
 import warnings
 
-from .._strings cimport Strings, StringTable
-from .._attribute_block cimport AttributeBlock, is_usable
+from .._base.strings cimport Strings, StringTable
+from .._base.attribute_block cimport AttributeBlock, is_usable
 
 cdef extern from "Python.h":
     bint PY_LITTLE_ENDIAN

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import StringIO
 from itertools import chain, islice, tee
 
-from ..labels import Label
+from ..labels.ids import Label
 from ._rows import add_column, fill_field
 from .columns import TableSentence
 from .conll import ColumnReader

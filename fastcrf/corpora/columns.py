@@ -8,7 +8,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
-from ..labels import PartialLabel
+from ..labels.ids import PartialLabel
 from .corpus import Row, Sentence
 from .markers import Markers
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from itertools import tee
 from typing import Literal
 
-from ..labels import Label
+from ..labels.ids import Label
 from ._rows import parse_rows, split, trim
 from .columns import CONLLU_FIELDS, Column, ColumnLayout, Format, Table, TableSentence
+from .concatenation import Sources, corpus_over
 from .corpus import Corpus
 from .markers import Markers
-from .several import Sources, corpus_over
 from .text import TextFile, before_pauses, numbered_lines, without_bom
 
 FIRST_ROWS = 50  # that are looked at to choose a separator

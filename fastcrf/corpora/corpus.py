@@ -9,7 +9,7 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from ..labels import PartialLabel
+from ..labels.ids import PartialLabel
 
 Kind = Literal["columns", "attributes"]
 

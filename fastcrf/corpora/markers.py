@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ..labels import PartialLabel
+from ..labels.ids import PartialLabel
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..labels import PartialLabel
+from ..labels.ids import PartialLabel
+from .concatenation import Sources, corpus_over
 from .corpus import Corpus
-from .several import Sources, corpus_over
 from .text import TextFile
-from .tokenizers import Bounds, Cutting, TextSentence, tokenize
+from .tokenization import Bounds, Cutting, TextSentence, tokenize
 
 _LABELS = {(True, True): "S", (True, False): "B", (False, False): "M", (False, True): "E"}
 

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..labels import PartialLabel
+from ..labels.ids import PartialLabel
+from .concatenation import Sources, corpus_over
 from .corpus import Corpus
 from .records import PREDICTED_KEY, Record, TextSpan, read_records
-from .several import Sources, corpus_over
 from .text import TextFile
-from .tokenizers import (
+from .tokenization import (
     BETWEEN_ENTITIES,
     BLANK_LINE,
     INSIDE_ENTITIES,

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import repeat, tee
 from typing import NamedTuple
 
-from .._attribute_block import AttributeBlock
-from ..labels import PartialLabel
+from .._base.attribute_block import AttributeBlock
+from ..labels.ids import PartialLabel
 from ._sparse import parse_blocks, tokens_of
+from .concatenation import Sources, corpus_over
 from .corpus import Corpus, Sentence
 from .markers import Markers
-from .several import Sources, corpus_over
 from .text import TextFile, before_pauses, without_bom
 
 BLOCK_TOKENS = 1 << 14

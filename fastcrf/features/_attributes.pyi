@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._strings import StringTable
+from .._base.strings import StringTable
 from .batch import Encoded
 
 def encode_attributes(

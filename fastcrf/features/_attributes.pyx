@@ -18,12 +18,12 @@ from collections.abc import Iterable, Mapping, Set
 import numpy as np
 
 from .batch import as_batch
-from .errors import located
+from .._base.errors import located
 from .vectors import SparseRows, Vectors, is_numeric
 
-from .._attribute_block cimport AttributeBlock, is_usable
+from .._base.attribute_block cimport AttributeBlock, is_usable
 from .._kernels.simd cimport prefetch
-from .._strings cimport Strings, StringTable
+from .._base.strings cimport Strings, StringTable
 
 cdef enum:
     MAX_DEPTH = 32  # of dicts within dicts

@@ -4,8 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._attribute_block import AttributeBlock
-from .._strings import StringTable
+from .._base.attribute_block import AttributeBlock
+from .._base.strings import StringTable
 from .template import Line, Transform
 
 MACRO_LIMIT: int

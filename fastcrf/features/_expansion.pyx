@@ -14,11 +14,11 @@ from collections.abc import Mapping, Set
 
 import numpy as np
 
-from .errors import located
+from .._base.errors import located
 
-from .._attribute_block cimport AttributeBlock
-from .._buffer cimport Buffer, push
-from .._strings cimport Strings, StringTable
+from .._base.attribute_block cimport AttributeBlock
+from .._base.buffer cimport Buffer, push
+from .._base.strings cimport Strings, StringTable
 
 cdef enum:
     MEMO_CELLS_PER_TOKEN = 16  # past this, clearing a memo costs more than it saves

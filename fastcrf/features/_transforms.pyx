@@ -4,7 +4,7 @@ from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 
 from unicodedata import category, normalize
 
-from .._buffer cimport Buffer
+from .._base.buffer cimport Buffer
 
 
 def lower(list words):

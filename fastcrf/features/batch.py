@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._attribute_block import AttributeBlock
-from ..ragged import Integers, offsets, runs
+from .._base.arrays import Integers, offsets, runs
+from .._base.attribute_block import AttributeBlock
 
 
 class Batch(NamedTuple):

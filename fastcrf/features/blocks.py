@@ -10,12 +10,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._attribute_block import AttributeBlock
+from .._base.attribute_block import AttributeBlock
 from ..corpora.columns import TableSentence
+from ..corpora.concatenation import readers_of
 from ..corpora.corpus import Corpus, Row, Sentence, gold_labels
-from ..corpora.several import readers_of
 from ..corpora.sparse import BLOCK_TOKENS, SparseReader
-from ..labels import PartialLabel, as_lists, is_ordered_items
+from ..labels.ids import PartialLabel, as_lists, is_ordered_items
 from .vectors import as_matrix, is_numeric
 
 Sequences = Iterable[Iterable[Any]]

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from .._strings import StringTable
+from .._base.strings import StringTable
 from ..corpora.columns import ColumnLayout, TableSentence
 from ..corpora.conll import ColumnReader, is_raw_text, separator_of_words
 from ..corpora.corpus import Sentence
-from ..labels import Label
+from ..labels.ids import Label
 from ._attributes import encode_attributes
 from .batch import Batch, as_batch
 from .blocks import Block

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..corpora.spans import check_scorable
-from ..corpora.tokenizers import TextSentence, cut
-from ..labels import Label, PartialLabel
-from ..schemes import split_labels
+from ..corpora.tokenization import TextSentence, cut
+from ..labels.ids import Label, PartialLabel
+from ..labels.schemes import split_labels
 from .blocks import Block
 
 Pair = tuple[list[PartialLabel], list[Label]]

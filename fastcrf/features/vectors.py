@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._strings import Strings, StringTable
-from ..ragged import offsets, row_of, runs
+from .._base.arrays import offsets, row_of, runs
+from .._base.strings import Strings, StringTable
 from .batch import Batch
 
 MAX_VALUE = 1e15

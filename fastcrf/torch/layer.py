@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.forward_ad import unpack_dual
 
-from ..constraints import Constraints, are_explicit_constraints, pair_scores
-from ..labels import Label, is_ordered_items
+from ..labels.constraints import Constraints, are_explicit_constraints, pair_scores
+from ..labels.ids import Label, is_ordered_items
+from ..labels.schemes import SCHEMES
 from ..lattice import LEFT_OUT
-from ..schemes import SCHEMES
 from . import operators
 
 REDUCTIONS = ("none", "sum", "mean", "token_mean")

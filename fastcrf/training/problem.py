@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from .._base.threads import Workers
 from .._core import Plan
-from ..constraints import chain_scores, pair_scores
-from ..keys import Keys
-from ..parallel import Workers
-from ..support import Structure, Vector
-from .cluster import ClusterLikelihood
-from .dataset import Dataset
-from .lbfgs import Function, Objective
-from .objective import Likelihood
-from .plans import Plans
-from .rotation import Rotation
-from .rules import Sgd, State
-from .scaling import Counts
-from .selection import select_weights
-from .settings import Settings
+from ..labels.constraints import chain_scores, pair_scores
+from ..model.keys import Keys
+from ..model.parameters import Settings
+from ..model.weight_index import Structure, Vector
+from .data.dataset import Dataset
+from .likelihood.cluster import ClusterLikelihood
+from .likelihood.plans import Plans
+from .likelihood.threads import Likelihood
+from .optimisers.iterative_scaling import Counts
+from .optimisers.lbfgs import Function, Objective
+from .optimisers.pca import Rotation
+from .optimisers.rules import Sgd, State
+from .weights.selection import select_weights
 
 TRUSTED_EPOCHS = 10  # that weights from another model count as, when SGD goes on from them
 TOKEN_ROUNDING = 1e-5  # float32's error in a token's loss, when its scores are in the tens

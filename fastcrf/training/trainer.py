@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from ..constraints import steering
-from ..keys import Keys, renumber
-from ..model import Model
-from ..parallel import Workers
-from ..schemes import detect_scheme
-from ..support import Vector
-from .checkpoint import Checkpoint
-from .control import Callback, Control
-from .dataset import Dataset
-from .dev import DevScorer, DevSet
-from .fit import Fit, Summary
-from .lbfgs import Lbfgs
-from .memory import check_room
+from .._base.threads import Workers
+from ..labels.constraints import steering
+from ..labels.schemes import detect_scheme
+from ..model.keys import Keys, renumber
+from ..model.model import Model
+from ..model.parameters import Settings
+from ..model.trained import Fit, Summary
+from ..model.weight_index import Vector
+from .data.dataset import Dataset
+from .data.memory import check_room
+from .loop.checkpoint import Checkpoint
+from .loop.control import Callback, Control
+from .loop.dev import DevScorer, DevSet
+from .optimisers.iterative_scaling import IterativeScaling
+from .optimisers.lbfgs import Lbfgs
+from .optimisers.pca import RotatedLbfgs
+from .optimisers.rules import MistakeDriven
 from .problem import TRUSTED_EPOCHS, Problem
-from .rotation import RotatedLbfgs
-from .rules import MistakeDriven
-from .scaling import IterativeScaling
-from .settings import Settings
 
 DEFAULT_EPOCHS = 30
 MIN_CARRIED = 0.5  # of its weights, that a warm start must keep

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ..._attribute_block import AttributeBlock
-from ..._strings import StringTable
+from ..._base.attribute_block import AttributeBlock
+from ..._base.strings import StringTable
 from ...features.batch import as_batch
 from ...features.encoders import AttributeEncoder
 from ...features.gold import Gold
-from ...labels import Label, LabelIds
-from ...training.dataset import SHARD_TOKENS, Dataset, Shard, check_label_count, new_shelf
-from ...training.dev import DevSet
-from ...training.shelf import Storage
+from ...labels.ids import Label, LabelIds
+from ...training.data.dataset import SHARD_TOKENS, Dataset, Shard, check_label_count, new_shelf
+from ...training.data.spill import Storage
+from ...training.loop.dev import DevSet
 from ._items import as_labels, encode
 
 

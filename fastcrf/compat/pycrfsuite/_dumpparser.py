@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ...crfsuite_file import Header
-from ...model import Model
+from ...formats.crfsuite import Header
+from ...model.model import Model
 
 
 class ParsedDump:

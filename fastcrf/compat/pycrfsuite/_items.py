@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from ..._attribute_block import AttributeBlock
-from ..._strings import StringTable
+from ..._base.attribute_block import AttributeBlock
+from ..._base.strings import StringTable
 from ...features._attributes import encode_attributes
 from ...features.batch import as_batch
 from ...features.blocks import as_sequence
-from ...labels import is_ordered_items
+from ...labels.ids import is_ordered_items
 
 
 class ItemSequence:

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ...evaluation import Report, scores_of
-from ...labels import Label
-from ...training.control import Progress
-from ...training.diagnostics import Diagnostics
+from ...labels.evaluation import Report, scores_of
+from ...labels.ids import Label
+from ...training.loop.control import Progress
+from ...training.optimisers.diagnostics import Diagnostics
 
 Info = dict[str, Any]
 

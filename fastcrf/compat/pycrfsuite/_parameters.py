@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..._core import MAX_MEMORIES
-from ...training.settings import ALGORITHMS, Settings
+from ...model.parameters import ALGORITHMS, Settings
 
 Value = float | str
 Parameters = dict[str, Any]

@@ -10,13 +10,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from ..._base.files import replacing
 from ..._core import name_columns
-from ...crfsuite_file import Header, read_crfsuite
 from ...features.batch import Encoded, as_batch
-from ...files import replacing
-from ...labels import Label
-from ...model_file import MAGIC
-from ...prediction import Predictor
+from ...formats.crfsuite import Header, read_crfsuite
+from ...formats.native import MAGIC
+from ...inference.predictor import Predictor
+from ...labels.ids import Label
 from ._dumpparser import ParsedDump
 from ._items import as_label, as_labels
 

@@ -8,13 +8,13 @@ from operator import index
 from time import perf_counter
 from typing import Any
 
-from ...crfsuite_file import crfsuite_bytes
-from ...files import check_writable, replacing
-from ...training.control import Progress, has_stalled
-from ...training.diagnostics import Diagnostics
-from ...training.fit import Fit, Iteration
-from ...training.settings import Settings
-from ...training.shelf import Storage
+from ..._base.files import check_writable, replacing
+from ...formats.crfsuite import crfsuite_bytes
+from ...model.parameters import Settings
+from ...model.trained import Fit, Iteration
+from ...training.data.spill import Storage
+from ...training.loop.control import Progress, has_stalled
+from ...training.optimisers.diagnostics import Diagnostics
 from ...training.trainer import train
 from ._data import Examples, label_counts
 from ._logparser import Info, TrainLogParser

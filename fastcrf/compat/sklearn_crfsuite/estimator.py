@@ -10,10 +10,10 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from ...evaluation import evaluate
+from ...estimators.scikit import Results
 from ...features.blocks import Sequences
-from ...labels import Label
-from ...scikit import Results
+from ...labels.evaluation import evaluate
+from ...labels.ids import Label
 from ..pycrfsuite import BaseTrainer, Tagger, Trainer
 from ..pycrfsuite._dumpparser import ParsedDump
 from ..pycrfsuite._items import as_labels

@@ -1,0 +1,1 @@
+"""Buffers, strings, arrays, threads, files and HTML, which every other layer may use."""

@@ -1,0 +1,1 @@
+"""Gradients, online updates and the vector arithmetic of L-BFGS."""

@@ -1,0 +1,133 @@
+"""One online step: take a task's gradient g, and update the slots that it touched by a rule.
+
+LEADER follows the regularised leader with AdaGrad's rates (McMahan 2011). For each weight,
+
+    root' = sqrt(root^2 + g^2)
+    dual += g - (root' - root) * stiffness * w
+    w     = -shrink(dual, l1) / (root' * stiffness + 2 l2)
+
+where stiffness is 1 / rate, and l1 and l2 are the penalties summed over the epochs so far. The
+weight is a closed form of its memory, so slots that a step does not touch need no catching up, and
+L1 gives exact zeros.
+
+The other rules learn from a mistake (mistakes.pxd) in a sequence of weight c:
+
+    w   -= c * size * variance * g
+    loss = the best path's lead + (wrong labels)^cost_power
+
+    PERCEPTRON           size = 1
+    PASSIVE_AGGRESSIVE   size = min(max_size, loss / (|g|^2 + slack))
+    AROW                 size = loss / (c^2 sum of variance g^2 + slack)
+                         1 / variance += c^2 g^2 / slack
+
+`lag` sums each change times the step's number, so w - lag / steps is the mean of all w so far.
+"""
+
+from libc.math cimport pow
+from libc.stdint cimport int64_t
+
+from .gradient cimport differentiate
+from ..chain.lattice cimport length_of
+from .mistakes cimport Mistake, find_mistake
+from ..simd cimport first_lane, prefetch, shrink, splat, sum_lanes, vec, vmax, vsqrt
+from .touched cimport take_gradient
+from ..types cimport AROW, LEADER, OK, PERCEPTRON, Learner, Rule, Run
+
+cdef enum:
+    AHEAD = 8  # vectors between a prefetch and its use
+
+
+# A rule's two views of one memory. Side by side, as a rare weight costs what its cache misses do.
+cdef struct LeaderMemory:
+    vec copies  # how many equal weights a slot is the sum of; 0 in the gaps of a row
+    vec stiffness
+    vec root
+    vec dual
+
+
+cdef struct MistakeMemory:
+    vec copies
+    vec unused
+    vec variance
+    vec lag
+
+
+cdef inline void* _memory_of(const Learner* learner, int64_t k, int64_t n) noexcept nogil:
+    """That of the k-th of n touched vectors."""
+    cdef LeaderMemory* memory = <LeaderMemory*>learner.memory
+    cdef size_t line
+    for line in range((sizeof(LeaderMemory) + 63) // 64):
+        prefetch(<char*>(memory + learner.touched[min(k + AHEAD, n - 1)]) + 64 * line)
+    return memory + learner.touched[k]
+
+
+cdef inline void _follow_leader(Learner learner, int64_t n) noexcept nogil:
+    cdef vec l1 = splat(learner.rule.l1), l2 = splat(learner.rule.l2), g, root
+    cdef vec* weight
+    cdef LeaderMemory* m
+    cdef int64_t k
+    for k in range(n):
+        m = <LeaderMemory*>_memory_of(&learner, k, n)
+        weight, g = <vec*>learner.table + learner.touched[k], (<vec*>learner.slopes)[k]
+        root = vsqrt(m.root * m.root + g * g)
+        m.dual = m.dual + g - (root - m.root) * m.stiffness * weight[0] / vmax(m.copies, splat(1))
+        m.root = root
+        weight[0] = m.copies * shrink(-m.dual, l1) / (root * m.stiffness + l2 + l2)
+
+
+cdef inline double _step_size(
+    const Learner* learner, int64_t n, double loss, double weight
+) noexcept nogil:
+    cdef const vec* g = <vec*>learner.slopes
+    cdef Rule rule = learner.rule
+    cdef MistakeMemory* m
+    cdef double norm = 0
+    cdef int64_t k
+    if rule.kind == PERCEPTRON:
+        return 1
+    for k in range(n):
+        m = <MistakeMemory*>_memory_of(learner, k, n)
+        norm += first_lane(sum_lanes(m.copies * m.variance * g[k] * g[k]))
+    if rule.kind == AROW:
+        norm *= weight * weight
+    # Without a norm, no weight tells the two paths apart.
+    return min(rule.max_size, loss / (norm + rule.slack)) if norm > 1e-20 else 0
+
+
+cdef inline void _correct(Learner learner, int64_t n, double size, float weight) noexcept nogil:
+    cdef vec g, change
+    cdef vec* weights = <vec*>learner.table
+    cdef MistakeMemory* m
+    cdef int64_t k
+    for k in range(n):
+        m = <MistakeMemory*>_memory_of(&learner, k, n)
+        g = (<vec*>learner.slopes)[k] * splat(weight)
+        change = splat(<float>size) * m.variance * m.copies * g
+        weights[learner.touched[k]] = weights[learner.touched[k]] - change
+        m.lag = m.lag - splat(<float>learner.rule.n_steps) * change
+        if learner.rule.kind == AROW:
+            change = m.variance * g * g * splat(<float>(1 / learner.rule.slack))
+            m.variance = m.variance / (splat(1) + change)
+
+
+cdef inline int learn(Run* run, Learner* learner, double* loss) noexcept nogil:
+    """Take one step on the run's task, and add the loss that it met."""
+    cdef Mistake mistake
+    cdef int status
+    learner.rule.n_steps += 1
+    if learner.rule.kind == LEADER:
+        status = differentiate(run, loss)
+        if status == OK:
+            _follow_leader(learner[0], take_gradient(run, learner[0]))
+        return status
+    status = find_mistake(run, &mistake)
+    if status != OK or mistake.n_wrong == 0:
+        return status
+    cdef float weight = run.lattice.weights[0]
+    cdef double cost = mistake.lead + pow(<double>mistake.n_wrong, learner.rule.cost_power)
+    cdef int64_t n = take_gradient(run, learner[0])
+    _correct(learner[0], n, _step_size(learner, n, cost, weight), weight)
+    if learner.rule.kind == PERCEPTRON:
+        cost = <double>mistake.n_wrong / length_of(&run.lattice, 0)
+    loss[0] += weight * cost
+    return OK

@@ -1,0 +1,1 @@
+"""The steps from a batch of attributes to the scores in a lattice."""

@@ -1,0 +1,1 @@
+"""Explanations and pictures of what a model has learned."""

@@ -1,0 +1,128 @@
+"""Why a model scores a labelling as it does, and which of its weights matter most."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.arrays import runs
+from ..labels.ids import Label, LabelIds
+from ..model.keys import NONE, OUTCOMES, Keys, pack, unpack
+from ..model.model import Model
+from . import pictures
+
+LABEL_BIAS = "(label bias)"
+
+
+class Feature(NamedTuple):
+    name: str  # "word:Ann", "(after O)" for a transition, or "edge:capital (after O)"
+    weight: float
+
+
+class Contribution(NamedTuple):
+    name: str  # as a Feature's
+    value: float
+    weight: float
+
+    @property
+    def score(self) -> float:
+        return self.value * self.weight
+
+
+class TokenExplanation(NamedTuple):
+    token: Any
+    label: Label
+    contributions: list[Contribution]  # the highest score first
+
+    @property
+    def score(self) -> float:
+        return sum(contribution.score for contribution in self.contributions)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A labelling's probability is in proportion to exp(score)."""
+
+    tokens: list[TokenExplanation]
+
+    @property
+    def score(self) -> float:
+        return sum(token.score for token in self.tokens)
+
+    def __str__(self) -> str:
+        lines = []
+        for index, token in enumerate(self.tokens):
+            name, label = (
+                pictures.token_name(token.token, index),
+                pictures.visible(str(token.label)),
+            )
+            lines.append(f"{name}  {label}  {token.score:+.3f}")
+            lines += [f"  {c.score:+8.3f}  {pictures.visible(c.name)}" for c in token.contributions]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return pictures.explanation(self)
+
+
+def explain(
+    model: Model, sequence: Sequence[Any], labels: Iterable[Label], bias: Mapping[Label, float]
+) -> Explanation:
+    (block,) = model.reader.labelled_blocks([sequence], [labels], "labels")
+    ids = LabelIds(model.labels)
+    path = ids.flatten(block.labels or [], "labels")[0].astype(np.int64)
+    if len(ids.labels) > len(model.labels):
+        raise ValueError(f"the model lacks the label {ids.labels[len(model.labels)]!r}")
+    previous = np.concatenate([[NONE], path[:-1]])
+    tokens, attributes, values = model.reader.encode(block).entries()
+
+    # Of each entry's weights, those for the token's label, alone or after the previous one.
+    support = model.support
+    firsts = support.starts[attributes]
+    sizes = support.starts[attributes + 1] - firsts
+    pairs, entries = runs(firsts, sizes), np.arange(len(sizes)).repeat(sizes)
+    at, outcomes = tokens[entries], support.outcomes[pairs]
+    used = (outcomes == path[at]) | (outcomes == pack(NONE, previous[at], path[at]) % OUTCOMES)
+    keys = pack(attributes[entries[used]], NONE, 0) + outcomes[used]
+    weights = model.weights[support.n_transitions + pairs[used]]
+
+    edges = np.arange(1, len(path))
+    keys = np.concatenate([keys, pack(NONE, previous[edges], path[edges])])
+    weights = np.append(weights, model.layout.chain(model.table)[previous[edges], path[edges]])
+    values = np.append(values[entries[used]], np.ones(len(edges)))
+    parts = map(Contribution, _names(model, keys), values.tolist(), weights.tolist())
+
+    named = [model.labels[label] for label in path]
+    by_token = [[Contribution(LABEL_BIAS, 1.0, float(bias.get(label, 0)))] for label in named]
+    for token, part in zip(np.append(at[used], edges), parts, strict=True):
+        by_token[token].append(part)
+    ranked = [sorted((c for c in row if c.score), key=lambda c: -c.score) for row in by_token]
+    shown = sequence if isinstance(sequence, Sequence) else [None] * len(path)  # as for a matrix
+    return Explanation(list(map(TokenExplanation, shown, named, ranked)))
+
+
+def top_features(model: Model, n: int, *, negative: bool) -> dict[Label, list[Feature]]:
+    keys, strengths = model.support.keys(), -model.weights if negative else model.weights
+    labels = unpack(keys)[2]
+    order = np.flatnonzero(strengths > 0)
+    order = order[np.lexsort((-strengths[order], labels[order]))]
+    starts = np.searchsorted(labels[order], np.arange(len(model.labels) + 1))
+    tops = (row[:n] for row in np.split(order, starts[1:-1]))
+    return {
+        label: list(map(Feature, _names(model, keys[top]), model.weights[top].tolist()))
+        for label, top in zip(model.labels, tops, strict=True)
+    }
+
+
+def _names(model: Model, keys: Keys) -> list[str]:
+    attributes, previous, _ = unpack(keys)
+    names = iter(model.attributes.strings.take(attributes[attributes != NONE]).to_list())
+    return [
+        " ".join(
+            ([] if attribute == NONE else [next(names)])
+            + ([] if before == NONE else [f"(after {model.labels[before]})"])
+        )
+        for attribute, before in zip(attributes.tolist(), previous.tolist(), strict=True)
+    ]

@@ -1,0 +1,304 @@
+"""What every model can do once it is trained, in the manner of scikit-learn."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import IO, TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.checks import check_count
+from .._base.files import replacing
+from ..analysis import explanations as explanation
+from ..analysis import pictures
+from ..analysis.explanations import Feature
+from ..corpora.tokenization import Cutting, Tokenizer
+from ..features.blocks import LabelSequences, Sequences
+from ..formats.crfsuite import export
+from ..inference.predictor import Path, Predictor, Span
+from ..inference.text import Split, TaggedText, find_entities, find_words
+from ..labels.constraints import Constraints, LabelBias, as_listed
+from ..labels.evaluation import Report, evaluate_pairs, weighted_accuracy
+from ..labels.ids import Label, PartialLabel
+from ..model.model import Model
+from ..model.parameters import Settings, check
+from ..model.trained import Fit
+from .scikit import Results, ScikitEstimator
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+PREDICTION_PARAMETERS = ("constraints", "label_bias", "tokenizer", "log_space")
+FORMATS = ("fastcrf", "crfsuite")
+NOTEBOOK_LABELS = 50  # whose features a notebook shows
+
+
+class NotFittedError(ValueError, AttributeError):
+    """The estimator has no model yet."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Estimator(ScikitEstimator):
+    """The base of CRF, MEMM and HMM.
+
+    Args:
+        constraints: What may be predicted. "auto" is well-formed chunks, if the labels follow a
+            scheme. Or a scheme's name, the (previous label, label) pairs to allow, or None.
+        label_bias: What to add to some labels' scores at each token, when predicting.
+        tokenizer: How to cut raw text: "words", "hyphenated", "characters", a compiled pattern or
+            a function. None is as the training data was cut.
+        log_space: Use the slow float64 lattice for every sequence, not only where it is needed.
+        max_memory: The bytes of training data to hold in memory; the rest goes to a temporary file.
+            None is a quarter of what the process may use.
+        n_jobs: Threads. None is every usable core, up to OMP_NUM_THREADS.
+
+    In `allowed`, a token has a label, a set of labels for one of them, or None for any.
+    """
+
+    KIND: ClassVar[str]
+
+    constraints: Constraints = Settings.constraints
+    label_bias: LabelBias = Settings.label_bias
+    tokenizer: Tokenizer | None = Settings.tokenizer
+    log_space: bool = Settings.log_space
+    max_memory: float | None = Settings.max_memory
+    n_jobs: int | None = Settings.n_jobs
+
+    def __post_init__(self) -> None:
+        self._fit: Fit | None = None
+        self._latest: tuple[object, Predictor] | None = None  # and what it was made from
+
+    @classmethod
+    def from_fit(cls, fit: Fit) -> Self:
+        params = {name: getattr(fit.settings, name) for name in cls.parameter_names()}
+        return cls(**params)._use(fit)
+
+    def predict(self, X: Sequences, *, allowed: LabelSequences | None = None) -> list[list[Label]]:
+        """The most probable labels of each sequence."""
+        return Results(self.predictor_.decode(X, allowed))
+
+    def predict_stream(
+        self, X: Sequences, *, allowed: LabelSequences | None = None
+    ) -> Iterator[list[Label]]:
+        """`predict`, reading only a little ahead of what it has yielded."""
+        return self.predictor_.decode(X, allowed)
+
+    def predict_single(
+        self, tokens: Iterable[Any], *, allowed: Iterable[PartialLabel] | None = None
+    ) -> list[Label]:
+        """The most probable labels of one sequence."""
+        if allowed is not None:
+            return self.predict([tokens], allowed=[allowed])[0]
+        predictor = self.predictor_
+        return predictor.decode_one(predictor.model.reader.encode_one(tokens))
+
+    def predict_proba(
+        self, X: Sequences, *, allowed: LabelSequences | None = None
+    ) -> list[NDArray[np.float32]]:
+        """For each sequence, a (length, labels) array of marginals, in the order of `classes_`."""
+        return list(self.predictor_.marginals(X, allowed))
+
+    def predict_pair_proba(
+        self, X: Sequences, *, allowed: LabelSequences | None = None
+    ) -> list[NDArray[np.float32]]:
+        """For each sequence, an array whose [t, i, j] is p(label i at t and label j at t + 1)."""
+        return list(self.predictor_.pair_marginals(X, allowed))
+
+    def predict_nbest(
+        self, X: Sequences, n: int, *, allowed: LabelSequences | None = None
+    ) -> list[list[Path]]:
+        """For each sequence, its n likeliest (labels, probability), or all if there are fewer."""
+        return list(self.predictor_.best_paths(X, n, allowed))
+
+    def predict_spans(
+        self, X: Sequences, *, allowed: LabelSequences | None = None
+    ) -> list[list[Span]]:
+        """For each sequence, the (start, end, type, probability) of the chunks in `predict`."""
+        return list(self.predictor_.spans(X, allowed))
+
+    def sample(
+        self,
+        X: Sequences,
+        n: int = 1,
+        *,
+        allowed: LabelSequences | None = None,
+        random_state: int | None = None,
+    ) -> list[list[list[Label]]]:
+        """For each sequence, n labellings drawn by their probability. A seed repeats the draw."""
+        check("random_state", random_state)
+        return list(self.predictor_.samples(X, n, random_state, allowed))
+
+    def tag_text(self, text: str, *, split: Split = "auto") -> TaggedText:
+        """The entities of a raw text, by their characters' offsets in the whole of it.
+
+        By default an entity ends at a blank line, unless one in the training data did not. `split`
+        may also be "paragraphs", "lines", or a function that returns the pieces to tag or their
+        (start, end). None tags the text as one sequence, with no such limit.
+        """
+        return next(self.tag_texts([text], split=split))
+
+    def tag_texts(self, texts: Iterable[str], *, split: Split = "auto") -> Iterator[TaggedText]:
+        """`tag_text` for each, on all threads, reading only a little ahead."""
+        cutting = self._fitted().cutting or Cutting("words", "tokens")
+        cutting = cutting._replace(tokenizer=self.tokenizer_)
+        return find_entities(self.predictor_, texts, cutting, split)
+
+    def segment(self, text: str) -> list[str]:
+        """The words of a text, by a model that was trained on `read_segmented`."""
+        return next(self.segment_texts([text]))
+
+    def segment_texts(self, texts: Iterable[str]) -> Iterator[list[str]]:
+        """`segment` for each, on all threads, reading only a little ahead."""
+        return find_words(self.predictor_, texts, self.tokenizer_)
+
+    def top_features(self, n: int = 10, *, negative: bool = False) -> dict[Label, list[Feature]]:
+        """For each label, the (name, weight) that speak most for it, or most against it."""
+        check_count(n)
+        return explanation.top_features(self.model_, n, negative=negative)
+
+    def log_likelihood(self, X: Sequences, y: LabelSequences | None = None) -> NDArray[np.float64]:
+        """log p(labels | tokens) for each sequence, without constraints or label bias."""
+        return np.fromiter(self.predictor_.log_likelihoods(X, y), np.float64)
+
+    def gold_and_predicted(
+        self, X: Sequences, y: LabelSequences | None = None
+    ) -> Iterator[tuple[list[PartialLabel], list[Label]]]:
+        """Both labellings of each sequence, from one pass over the input."""
+        return self.predictor_.decode_with_gold(X, y)
+
+    def evaluate(self, X: Sequences, y: LabelSequences | None = None) -> Report:
+        """Score the predictions against the gold labels."""
+        return evaluate_pairs(self.gold_and_predicted(X, y))
+
+    def score(
+        self,
+        X: Sequences,
+        y: LabelSequences | None = None,
+        sample_weight: Iterable[float] | None = None,
+    ) -> float:
+        """Token accuracy, in which each sequence's tokens count as much as its weight."""
+        if sample_weight is None:
+            return self.evaluate(X, y).accuracy
+        return weighted_accuracy(self.gold_and_predicted(X, y), sample_weight)
+
+    def save(self, path: str | os.PathLike[str] | IO[bytes], format: str = "fastcrf") -> None:
+        """Write to a path or a binary stream. An old file stays until the new one is whole.
+
+        The format "crfsuite" is CRFsuite's. It refuses a model that would tag differently there.
+        """
+        fit = self._fitted()
+        if format not in FORMATS:
+            raise ValueError(f"format must be {' or '.join(map(repr, FORMATS))}, not {format!r}")
+        if isinstance(path, str | os.PathLike):
+            with replacing(path) as stream:
+                return self.save(stream, format)
+        if format == "crfsuite":
+            path.write(export(self.predictor_))
+        else:
+            path.write(fit.to_bytes(**{k: getattr(self, k) for k in PREDICTION_PARAMETERS}))
+
+    @property
+    def model_(self) -> Model:
+        return self._fitted().model
+
+    @property
+    def predictor_(self) -> Predictor:
+        """The model under the present parameters. Its methods stream their results."""
+        rules = self.constraints, self.label_bias
+        if type(self.constraints) not in (str, type(None)) or self.label_bias is not None:
+            self._check("constraints", "label_bias")
+            # Copies, so that a list or a dict that was changed in place is noticed.
+            rules = as_listed(self.constraints), dict(self.label_bias or {})
+        source, latest = (self._fitted().model, *rules, self.log_space, self.n_jobs), self._latest
+        if latest is None or latest[0] != source:
+            self._check("constraints", "n_jobs")
+            latest = self._latest = source, Predictor(*source)
+        return latest[1]
+
+    @property
+    def classes_(self) -> list[Label]:
+        """The labels, in the order that training met them."""
+        return list(self.model_.labels)
+
+    @property
+    def scheme_(self) -> str | None:
+        """The chunk scheme that the training labels follow, if any."""
+        return self.model_.scheme
+
+    @property
+    def tokenizer_(self) -> Tokenizer:
+        """`tokenizer`, or else the training data's."""
+        cutting = self._fitted().cutting
+        return self.tokenizer or (cutting.tokenizer if cutting else "words")
+
+    @property
+    def is_segmenter_(self) -> bool:
+        """Whether it was trained on `read_segmented`."""
+        cutting = self._fitted().cutting
+        return cutting is not None and cutting.source == "segmented"
+
+    @property
+    def summary_(self) -> str:
+        """The model's size and how its training ended, in a line."""
+        return self._fitted().describe()
+
+    @property
+    def loss_(self) -> float:
+        """The objective at the trained weights."""
+        return self._fitted().summary.loss
+
+    @property
+    def n_weights_(self) -> int:
+        """How many weights were trained, counting those that ended at zero."""
+        return self._fitted().summary.n_weights
+
+    @property
+    def state_features_(self) -> dict[tuple[str, Label], float]:
+        """The weights that are not zero, by (attribute, label)."""
+        return self._fitted().state_features
+
+    @property
+    def transition_features_(self) -> dict[tuple[Label, Label], float]:
+        """The weights that are not zero, by (previous label, label)."""
+        return self._fitted().transition_features
+
+    @property
+    def edge_features_(self) -> dict[tuple[str, Label, Label], float]:
+        """The weights that are not zero, by (attribute, previous label, label)."""
+        return self._fitted().edge_features
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fit is not None
+
+    def _repr_html_(self) -> str | None:
+        if self._fit is None:
+            return None
+        top = dict(islice(self.top_features(8).items(), NOTEBOOK_LABELS))
+        summary = repr(self), self.summary_
+        return pictures.model(summary, self.classes_, self.transition_features_, top)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_latest": None}
+
+    def _settings(self) -> Settings:
+        params = {k: getattr(self, k) for k in self.parameter_names() if hasattr(Settings, k)}
+        return Settings(**params, kind=self.KIND)
+
+    def _use(self, fit: Fit | None) -> Self:
+        self._fit, self._latest = fit, None
+        return self
+
+    def _check(self, *names: str) -> None:
+        for name in names:
+            check(name, getattr(self, name))
+
+    def _fitted(self) -> Fit:
+        if self._fit is None:
+            raise NotFittedError(
+                f"this {type(self).__name__} has no model yet; call fit, or use fastcrf.load"
+            )
+        return self._fit

@@ -1,0 +1,153 @@
+"""What the CRF and the MEMM share: features, and weights that an optimiser finds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ..features.blocks import LabelSequences, Sequences
+from ..features.encoders import TemplateEncoder
+from ..features.template import Template
+from ..labels.constraints import Constraints
+from ..model.parameters import Settings
+from ..model.trained import Iteration
+from ..training.data.dataset import read_dataset
+from ..training.data.spill import Storage
+from ..training.loop.checkpoint import CHECKPOINT_SECONDS, Checkpoint
+from ..training.loop.control import Callback
+from ..training.loop.dev import DevSet
+from ..training.trainer import train
+from .base import Estimator
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+@dataclass(eq=False, repr=False)
+class LogLinear(Estimator):
+    """Training minimises the summed negative log-likelihood + c1 * |w|_1 + c2 * |w|^2.
+
+    Args:
+        algorithm: "lbfgs" (OWL-QN when c1 > 0), "sgd" or "iterative-scaling".
+        c1: The weight of the L1 penalty.
+        c2: The weight of the L2 penalty.
+        max_iterations: None runs online algorithms for at most 30 epochs, and others to the end.
+        tol: Stop when ten iterations lower the objective by less than this share of it.
+        min_freq: Drop attribute-label pairs (with all pairs: attributes) that occur less often.
+        all_possible_states: Give each attribute a weight for every label, not only those seen.
+        all_possible_transitions: Give each pair of labels a weight, not only those seen.
+        template: How to read words or columns; None is the built-in template.
+        edge_prefix: Attributes whose names start with this weigh pairs of adjacent labels.
+        topology: Constraints that are part of the model, and so hold in training too.
+        patience: Stop after this many iterations without a better dev F1, and keep the best.
+        num_memories: The steps that "lbfgs" remembers.
+        random_state: The seed of the order in which an online algorithm visits the data.
+        verbose: Show a progress bar. None shows it on a terminal or in a notebook.
+    """
+
+    algorithm: str = Settings.algorithm
+    _: KW_ONLY
+    c1: float = Settings.c1
+    c2: float = Settings.c2
+    max_iterations: int | None = Settings.max_iterations
+    tol: float = Settings.tol
+    min_freq: float = Settings.min_freq
+    all_possible_states: bool = Settings.all_possible_states
+    all_possible_transitions: bool = Settings.all_possible_transitions
+    template: Template | None = Settings.template
+    edge_prefix: str | None = Settings.edge_prefix
+    topology: Constraints = Settings.topology
+    patience: int | None = Settings.patience
+    num_memories: int = Settings.num_memories
+    random_state: int | None = Settings.random_state
+    verbose: bool | None = Settings.verbose
+
+    def fit(
+        self,
+        X: Sequences,
+        y: LabelSequences | None = None,
+        *,
+        sample_weight: Iterable[float] | None = None,
+        X_dev: Sequences | None = None,
+        y_dev: LabelSequences | None = None,
+        warm_start: LogLinear | None = None,
+        callbacks: Iterable[Callback] = (),
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_every: float = CHECKPOINT_SECONDS,
+        client: Any = None,
+    ) -> Self:
+        """Train on a corpus, or on sequences of tokens and their labels. All input is read once.
+
+        Args:
+            sample_weight: What each sequence's loss is multiplied by.
+            X_dev, y_dev: Data to score after each iteration.
+            warm_start: A trained CRF or MEMM, which may be this one, to take first weights from.
+            callbacks: Each gets a `Progress` after each iteration, and may return True to stop.
+            checkpoint: A file to save the run to, every so many seconds and on Ctrl-C. If it
+                exists, the run goes on from it.
+            client: A `dask.distributed.Client`, whose workers are to hold the data.
+        """
+        settings, callbacks = self._settings(), _as_callbacks(callbacks)
+        if X_dev is None and (y_dev is not None or settings.patience):
+            raise ValueError(f"{'y_dev' if y_dev is not None else 'patience'} needs X_dev")
+        if client is not None and (settings.algorithm != "lbfgs" or not hasattr(client, "submit")):
+            raise ValueError(
+                "client must be a dask.distributed.Client, and needs algorithm='lbfgs'"
+            )
+        saver = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_every)
+        start = None
+        if warm_start is not None:
+            if not isinstance(warm_start, LogLinear):
+                raise TypeError(f"warm_start must be a trained CRF or MEMM, not {warm_start!r}")
+            start = warm_start.model_
+            settings = settings.with_features_of(warm_start._fitted().settings)
+        as_columns = start is not None and isinstance(start.encoder, TemplateEncoder)
+        with Storage(settings.max_memory) as storage:
+            dataset = read_dataset(
+                X, y, settings.template, storage, sample_weight, as_columns=as_columns
+            )
+            if warm_start and dataset.cutting and dataset.cutting.source == "tokens":
+                dataset = replace(dataset, cutting=warm_start._fitted().cutting or dataset.cutting)
+            dev = None if X_dev is None else DevSet.read(X_dev, y_dev, dataset)
+            fit = train(
+                dataset,
+                settings,
+                start=start,
+                dev=dev,
+                callbacks=callbacks,
+                checkpoint=saver,
+                client=client,
+            )
+        return self._use(fit)
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.history_)
+
+    @property
+    def history_(self) -> list[Iteration]:
+        """The (loss, seconds) after each iteration."""
+        return self._fitted().summary.history
+
+    @property
+    def stop_reason_(self) -> str:
+        """Such as "converged", "max_iterations" or "line search failed"; docs/api.md has all."""
+        return self._fitted().summary.stop_reason
+
+    @property
+    def dev_scores_(self) -> list[float]:
+        """The dev set's F1 after each iteration; empty without one."""
+        return list(self._fitted().summary.dev_scores)
+
+    @property
+    def best_iteration_(self) -> int | None:
+        """The last iteration, from 1, with the best of `dev_scores_`."""
+        return self._fitted().summary.best_iteration
+
+
+def _as_callbacks(callbacks: Iterable[Callback]) -> list[Callback]:
+    if isinstance(callbacks, Iterable) and all(map(callable, listed := list(callbacks))):
+        return listed
+    raise TypeError(f"callbacks must be a list of functions, not {callbacks!r}")

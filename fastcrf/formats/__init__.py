@@ -1,0 +1,1 @@
+"""Model files: fastcrf's own, and other tools'."""

@@ -1,0 +1,1 @@
+"""The questions that a trained model answers about new input."""

@@ -1,0 +1,252 @@
+"""Everything that a model can be asked about new input, as streams with a result a sequence."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.arrays import offsets, row_of
+from .._base.attribute_block import AttributeBlock
+from .._base.checks import check_count
+from .._base.threads import Workers
+from .._core import Decoder, Plan, Posterior, name_columns, spell
+from ..corpora.text import between_pauses
+from ..features.batch import Batch, Encoded, as_batch
+from ..features.blocks import Block, LabelSequences, Sequences
+from ..features.gold import Gold, Pair
+from ..features.inputs import BLOCK_TOKENS
+from ..labels.constraints import Constraints, LabelBias, steering
+from ..labels.ids import Label, LabelIds, Labelling, PartialLabel
+from ..labels.schemes import find_chunks
+from ..model.model import Model
+
+Result = TypeVar("Result")
+Floats = NDArray[np.float32]
+
+FEW_PATHS = 10
+
+
+class Span(NamedTuple):
+    """Tokens `start` to `end`, without `end`, and the probability that they are just this span."""
+
+    start: int
+    end: int
+    type: Label
+    probability: float
+
+
+class Path(NamedTuple):
+    labels: list[Label]
+    probability: float
+
+
+class Predictor:
+    """A model under constraints and a label bias. `allowed` limits each token's labels too."""
+
+    def __init__(
+        self,
+        model: Model,
+        constraints: Constraints = None,
+        label_bias: LabelBias = None,
+        log_space: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.model = model
+        self._log_space = log_space
+        self._n_jobs = n_jobs
+        self._steering = steering(model.labels, model.scheme, constraints, label_bias)
+
+    @property
+    def is_steered(self) -> bool:
+        """By constraints or a label bias."""
+        return self._steering is not None
+
+    def decode(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Label]]:
+        return self._ask(self._best_labels, X, allowed)
+
+    def decode_with_gold(self, X: Sequences, y: LabelSequences | None) -> Iterator[Pair]:
+        def work(block: Block) -> list[Pair]:
+            gold = Gold.take_from(block, is_own=y is None)
+            return gold.beside(self._best_labels(*self._posterior(block, clamped=False)))
+
+        return self._run(work, self.model.reader.labelled_blocks(X, y))
+
+    def marginals(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[Floats]:
+        def question(posterior: Posterior, batch: Batch) -> list[Floats]:
+            flat = posterior.marginals()
+            return [flat[start:stop] for start, stop in pairwise(batch.starts.tolist())]
+
+        return self._ask(question, X, allowed)
+
+    def marginal_dicts(
+        self, X: Sequences, allowed: LabelSequences | None
+    ) -> Iterator[list[dict[Label, float]]]:
+        return (name_columns(rows, self.model.labels) for rows in self.marginals(X, allowed))
+
+    def pair_marginals(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[Floats]:
+        def question(posterior: Posterior, batch: Batch) -> list[Floats]:
+            flat = posterior.pair_marginals()
+            return [flat[start:stop][:-1] for start, stop in pairwise(batch.starts.tolist())]
+
+        return self._ask(question, X, allowed)
+
+    def best_paths(
+        self, X: Sequences, n: int, allowed: LabelSequences | None
+    ) -> Iterator[list[Path]]:
+        check_count(n)
+
+        def question(posterior: Posterior, batch: Batch) -> list[list[Path]]:
+            ids, owners, log_probabilities = posterior.best_paths(min(n, sys.maxsize))
+            lengths = np.diff(batch.starts)
+            paths = spell(ids, offsets(lengths[owners]), self.model.labels)
+            # Rounding may have put one a hair above the one that is ranked before it.
+            probabilities = np.exp(np.minimum(log_probabilities, 0)).tolist()
+            ranked: list[list[Path]] = [[] if length else [Path([], 1.0)] for length in lengths]
+            for owner, path, probability in zip(owners.tolist(), paths, probabilities, strict=True):
+                ceiling = ranked[owner][-1].probability if ranked[owner] else 1.0
+                ranked[owner].append(Path(path, min(probability, ceiling)))
+            return ranked
+
+        return self._ask(question, X, allowed, n_paths=n)
+
+    def samples(
+        self, X: Sequences, n: int, random_state: int | None, allowed: LabelSequences | None
+    ) -> Iterator[list[list[Label]]]:
+        check_count(n)
+        seed = int(np.random.SeedSequence(random_state).generate_state(1, np.uint64)[0])
+
+        def question(posterior: Posterior, batch: Batch) -> list[list[list[Label]]]:
+            rounds = (
+                spell(ids, batch.starts, self.model.labels)
+                for ids in posterior.samples(min(n, sys.maxsize), seed)
+            )
+            return list(map(list, zip(*rounds, strict=True)))
+
+        return self._ask(question, X, allowed, n_paths=n)
+
+    def spans(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Span]]:
+        tags = self.model.tags
+        joined = tags.joined_pairs().view(np.uint8)
+
+        def question(posterior: Posterior, batch: Batch) -> list[list[Span]]:
+            starts, ends, types = find_chunks(tags, posterior.decode(), batch.starts)
+            origins = batch.starts[row_of(batch.starts, starts)]
+            table = np.stack([starts - origins, ends - origins, types], axis=1).astype(np.int64)
+            firsts = np.searchsorted(starts, batch.starts).astype(np.int64)
+            probabilities = posterior.span_probabilities(firsts, table, tags.types, joined)
+            names = map(tags.type_names.__getitem__, types.tolist())
+            flat = list(map(Span, *table.T[:2].tolist(), names, probabilities.tolist()))
+            return [flat[first:last] for first, last in pairwise(firsts.tolist())]
+
+        return self._ask(question, X, allowed)
+
+    def log_likelihoods(
+        self, X: Sequences, y: LabelSequences | None, *, normalised: bool = True
+    ) -> Iterator[float]:
+        """log p(y | x) under the model alone; -inf where y has a label that the model lacks.
+
+        Unless `normalised`, it is that plus log Z.
+        """
+        reader = self.model.reader
+
+        def work(block: Block) -> list[float]:
+            batch = reader.encode(block)
+            values = self.batch_log_likelihoods(batch, block.labels or [], block.first)
+            if normalised:
+                return values
+            plan = Plan(self.model.layout, batch)
+            return list(
+                values + Posterior(plan, self.model.table, None, self._log_space).log_partitions()
+            )
+
+        return self._run(work, reader.labelled_blocks(X, y))
+
+    def batch_log_likelihoods(
+        self, batch: Batch, y: list[list[PartialLabel]], first: int = 0
+    ) -> list[float]:
+        model = self.model
+        labelling = LabelIds(model.labels).labelling(y, "y", first)
+        labelling, impossible = labelling.below(len(model.labels))
+        arguments = Plan(model.layout, batch, labelling), model.table, None, self._log_space
+        values = -Posterior(*arguments).log_partitions(less_gold=not labelling.is_partial)
+        if labelling.is_partial:
+            values += Posterior(*arguments, clamped=True).log_partitions()
+        values[row_of(batch.starts, np.flatnonzero(impossible))] = -np.inf
+        return list(np.minimum(values, 0) + 0)  # without -0.0
+
+    def decode_one(self, sequence: Encoded) -> list[Label]:
+        if type(sequence) is AttributeBlock and not self._log_space:
+            labels = self._decoder.decode(sequence)
+            if labels is not None:
+                return labels
+        batch = as_batch(sequence)
+        return self._best_labels(self.posterior(batch), batch)[0]
+
+    def posterior(
+        self, batch: Batch, allowed: Labelling | None = None, first: int = 0
+    ) -> Posterior:
+        plan, clamped = Plan(self.model.layout, batch, allowed), allowed is not None
+        return Posterior(plan, self.model.table, self._steering, self._log_space, clamped, first)
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self.model.layout, self.model.table, self._steering, self.model.labels)
+
+    def _best_labels(self, posterior: Posterior, batch: Batch) -> list[list[Label]]:
+        return spell(posterior.decode(), batch.starts, self.model.labels)
+
+    def _ask(
+        self,
+        question: Callable[[Posterior, Batch], list[Result]],
+        X: Sequences,
+        allowed: LabelSequences | None,
+        n_paths: int = 1,
+    ) -> Iterator[Result]:
+        """Answer block by block. The more paths a sequence gets, the smaller the blocks are."""
+        reader, clamped = self.model.reader, allowed is not None
+        n_tokens = None if n_paths <= FEW_PATHS else max(BLOCK_TOKENS * FEW_PATHS // n_paths, 1)
+        if clamped:
+            blocks = reader.labelled_blocks(X, allowed, "allowed", n_tokens)
+        else:
+            blocks = reader.blocks(X, n_tokens)
+        return self._run(lambda block: question(*self._posterior(block, clamped=clamped)), blocks)
+
+    def _run(
+        self, work: Callable[[Block], list[Result]], blocks: Iterator[Block]
+    ) -> Iterator[Result]:
+        with Workers(self._n_jobs) as workers:
+            for burst in between_pauses(_with_pauses(blocks)):
+                for results in workers.stream(work, burst):
+                    yield from results
+
+    def _posterior(self, block: Block, *, clamped: bool) -> tuple[Posterior, Batch]:
+        batch = self.model.reader.encode(block)
+        allowed = self._allowed(block, batch) if clamped else None
+        return self.posterior(batch, allowed, block.first), batch
+
+    def _allowed(self, block: Block, batch: Batch) -> Labelling:
+        ids, n_labels = LabelIds(self.model.labels), len(self.model.labels)
+        labelling = ids.labelling(block.labels or [], "allowed", block.first)
+        if len(ids.labels) > n_labels:
+            tokens, labels = labelling.spread(labelling.ids)
+            token = int(tokens[labels == n_labels].min())
+            sequence = row_of(batch.starts, token)
+            raise ValueError(
+                f"sequence {block.first + sequence}, token {token - batch.starts[sequence]}: "
+                f"the allowed label {ids.labels[n_labels]!r} is one that the model lacks; "
+                "a free token has None, or in a file the marker that `unknown` (--unknown) names"
+            )
+        return labelling
+
+
+def _with_pauses(blocks: Iterator[Block]) -> Iterator[Block | None]:
+    for block in blocks:
+        yield block
+        if block.precedes_pause:
+            yield None

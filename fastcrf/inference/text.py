@@ -1,0 +1,167 @@
+"""From raw text to its entities, or to its words."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, tee
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..analysis import pictures
+from ..corpora.segmented import word_starts
+from ..corpora.tokenization import (
+    BETWEEN_ENTITIES,
+    BLANK_LINE,
+    NO_BLANK_LINES,
+    Bounds,
+    Cutting,
+    Tokenizer,
+    cut,
+    tokenize,
+)
+from ..features.encoders import TemplateEncoder
+from ..labels.ids import Label, PartialLabel, is_ordered_items
+from .predictor import Predictor
+
+Split: TypeAlias = Tokenizer | None  # A name is one of SPLITS, and anything else finds the pieces.
+
+SPLITS = {"paragraphs": BLANK_LINE, "lines": re.compile("[\n\r\x85\u2028\u2029]+")}
+
+
+class _Piece(NamedTuple):
+    """A part of a text that is tagged as one sequence. Its tokens' bounds count in the whole."""
+
+    text: str
+    bounds: list[Bounds]
+    tokens: list[str]
+    is_last: bool
+
+
+class Entity(NamedTuple):
+    """Characters `start` to `end` of a text, and the probability that they are just this entity."""
+
+    start: int
+    end: int
+    type: Label
+    probability: float
+    text: str
+
+
+class TaggedText(list[Entity]):
+    """The entities of `text`, in order. A notebook shows them marked in it."""
+
+    def __init__(self, text: str, entities: Iterable[Entity], types: Sequence[Label]) -> None:
+        super().__init__(entities)
+        self.text = text
+        self.types = types  # all of the model's, so that each keeps its colour
+
+    def _repr_html_(self) -> str:
+        return pictures.tagged_text(self)
+
+
+def find_entities(
+    predictor: Predictor, texts: Iterable[str], cutting: Cutting, split: Split
+) -> Iterator[TaggedText]:
+    """Tag each piece of each text as a sequence. `cutting` is that of the training data.
+
+    By default the pieces are paragraphs. A model that learned from texts of several paragraphs gets
+    whole texts, and is only told that no entity goes on after a blank line, if none did there.
+    """
+    tags, is_limited = predictor.model.tags, False
+    if split == "auto":
+        split = "paragraphs" if cutting.blank_lines == NO_BLANK_LINES else None
+        is_limited = cutting.blank_lines == BETWEEN_ENTITIES
+    if not (split is None or split in SPLITS or callable(split) or isinstance(split, re.Pattern)):
+        raise ValueError(
+            f"split must be 'auto', 'paragraphs', 'lines', None or a function, not {split!r}"
+        )
+    pieces, to_tag = tee(
+        piece
+        for text in _checked_texts(predictor, texts)
+        for piece in _pieces(text, cutting.tokenizer, split)
+    )
+    allowed = None
+    if is_limited:
+        openers = frozenset(predictor.model.labels[k] for k in np.flatnonzero(tags.has_role("BSO")))
+        to_tag, to_limit = tee(to_tag)
+        allowed = (_after_blank_lines(piece, openers) for piece in to_limit)
+    entities = []
+    found = predictor.spans((piece.tokens for piece in to_tag), allowed)
+    for (text, bounds, _, is_last), spans in zip(pieces, found, strict=True):
+        for first, after, type, probability in spans:
+            start, end = bounds[first][0], bounds[after - 1][1]
+            entities.append(Entity(start, end, type, probability, text[start:end]))
+        if is_last:
+            yield TaggedText(text, entities, tags.type_names)
+            entities = []
+
+
+def find_words(
+    predictor: Predictor, texts: Iterable[str], tokenizer: Tokenizer
+) -> Iterator[list[str]]:
+    """A space in a text always ends a word."""
+    labels, tags = predictor.model.labels, predictor.model.tags
+    openers = frozenset(labels[index] for index in np.flatnonzero(tags.has_role("BS")))
+    if not openers or tags.has_role("O").any():
+        raise ValueError(
+            "this model does not segment; train one on read_segmented, or use tag_text"
+        )
+    joined = {(labels[i], labels[j]) for i, j in np.argwhere(tags.joined_pairs())}
+    whole = (_pieces(text, tokenizer, None)[0] for text in _checked_texts(predictor, texts))
+    sentences, to_tag, to_limit = tee(whole, 3)
+    allowed = (
+        [openers if starts else None for starts in word_starts(s.text, s.bounds)] for s in to_limit
+    )
+    paths = predictor.decode((sentence.tokens for sentence in to_tag), allowed)
+    for sentence, path in zip(sentences, paths, strict=True):
+        cuts = [t for t in range(len(path)) if t == 0 or (path[t - 1], path[t]) not in joined]
+        yield [
+            sentence.text[sentence.bounds[first][0] : sentence.bounds[after - 1][1]]
+            for first, after in zip(cuts, [*cuts[1:], len(path)], strict=False)
+        ]
+
+
+def _pieces(text: str, tokenizer: Tokenizer, split: Split) -> list[_Piece]:
+    """There is at least one piece, so that an empty text gets a result too."""
+    if not isinstance(text, str) or split is None:
+        bounds = tokenize(text, tokenizer)
+        return [_Piece(text, bounds, cut(text, bounds), True)]
+    if isinstance(split, str):
+        ends = [*(match.start() for match in SPLITS[split].finditer(text)), len(text)]
+        places = list(pairwise([0, *ends]))
+    else:
+        places = tokenize(text, split) or [(0, 0)]
+    pieces = []
+    for index, (first, last) in enumerate(places, 1):
+        bounds = tokenize(part := text[first:last], tokenizer)
+        in_text = [(first + start, first + end) for start, end in bounds] if first else bounds
+        pieces.append(_Piece(text, in_text, cut(part, bounds), index == len(places)))
+    return pieces
+
+
+def _after_blank_lines(piece: _Piece, labels: frozenset[Label]) -> list[PartialLabel]:
+    """Allow only these labels for the first token after each blank line."""
+    allowed: list[PartialLabel] = [None] * (len(piece.bounds) + 1)
+    for match in BLANK_LINE.finditer(piece.text):
+        allowed[bisect_left(piece.bounds, (match.end(), 0))] = labels or None
+    return allowed[:-1]
+
+
+def _checked_texts(predictor: Predictor, texts: Iterable[str]) -> Iterable[str]:
+    encoder = predictor.model.encoder
+    if not is_ordered_items(texts):
+        raise TypeError(f"expected a list of texts, not a {type(texts).__name__}")
+    if not isinstance(encoder, TemplateEncoder):
+        raise TypeError(
+            "raw text needs a model that was trained on words, and this one reads attributes; "
+            "use fastcrf.tokenize, your feature code and predict_spans"
+        )
+    if any(encoder.template.columns):
+        raise ValueError(
+            f"raw text has only words, but this model also reads column "
+            f"{max(encoder.template.columns)}; train it with columns=[0] (--columns 0)"
+        )
+    return texts

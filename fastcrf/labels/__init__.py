@@ -1,0 +1,1 @@
+"""Labels: their ids, the chunks that they mark, constraints on them, and scoring."""

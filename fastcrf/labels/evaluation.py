@@ -1,0 +1,186 @@
+"""Scoring predicted labels against gold ones, by chunk where the labels mark chunks."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from operator import eq
+from typing import Any
+
+import numpy as np
+
+from .._base.arrays import Integers
+from ..analysis import pictures
+from .ids import Label, LabelIds, PartialLabel
+from .schemes import Chunks, detect_tags, find_chunks
+
+MANY_TOKENS = 20  # too many to be all wrong by chance
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Precision, recall and F1 (0 to 1; 0 when undefined), and the counts behind them."""
+
+    precision: float
+    recall: float
+    f1: float
+    gold: int
+    predicted: int
+    correct: int
+
+
+@dataclass(frozen=True)
+class Report(Scores):
+    """Micro-averaged scores, accuracies and scores per type; `str()` gives a table.
+
+    If `chunked`, the scores count whole chunks. Otherwise they count tokens, and `per_type` has
+    an entry for each label.
+    """
+
+    accuracy: float
+    sequence_accuracy: float
+    n_tokens: int
+    n_sequences: int
+    chunked: bool
+    per_type: dict[Label, Scores]
+    confusions: dict[tuple[Label, Label], int]  # wrong tokens by (gold, predicted), most first
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain values for JSON, whose keys can only be strings."""
+        fields = asdict(self)
+        fields["per_type"] = {str(name): scores for name, scores in fields["per_type"].items()}
+        fields["confusions"] = [[*pair, count] for pair, count in self.confusions.items()]
+        return fields
+
+    def rows(self) -> list[list[str]]:
+        """The table of scores, with its header."""
+        unit = "chunk" if self.chunked else "label"
+        rows = [[unit, "precision", "recall", "F1", "gold", "predicted", "correct"]]
+        for name, scores in [*self.per_type.items(), ("overall", self)]:
+            rates = [f"{rate:.2%}" for rate in (scores.precision, scores.recall, scores.f1)]
+            counts = [f"{n:,}" for n in (scores.gold, scores.predicted, scores.correct)]
+            rows.append([pictures.visible(str(name)) or "(untyped)", *rates, *counts])
+        return rows
+
+    def accuracies(self) -> str:
+        return (
+            f"accuracy: {self.accuracy:.2%} of {self.n_tokens:,} tokens, "
+            f"{self.sequence_accuracy:.2%} of {self.n_sequences:,} sequences"
+        )
+
+    def __str__(self) -> str:
+        return f"{align(self.rows())}\n\n{self.accuracies()}"
+
+    def _repr_html_(self) -> str:
+        return pictures.report(self)
+
+
+def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable[Label]]) -> Report:
+    """Score predicted label sequences against gold ones.
+
+    Chunk labels are scored by chunk, as conlleval does; any other labels by token.
+    """
+    ids = LabelIds()
+    gold, starts = ids.flatten(y_true, "y_true")
+    predicted, predicted_starts = ids.flatten(y_pred, "y_pred")
+    _check_lengths(np.diff(starts), np.diff(predicted_starts))
+    labels = ids.labels
+    right = gold == predicted
+    if len(gold) >= MANY_TOKENS and not right.any() and not np.isin(predicted, gold).any():
+        warnings.warn(
+            f"the gold labels, such as {labels[gold[0]]!r}, share none with the predicted ones, "
+            f"such as {labels[predicted[0]]!r}; is the label column right?",
+            stacklevel=2,
+        )
+
+    names: Sequence[Label]
+    tags = detect_tags(labels, gold, starts)
+    if tags is None:
+        names = labels
+        found = gold, predicted, gold[right]
+    else:
+        names = tags.type_names
+        wanted, got = find_chunks(tags, gold, starts), find_chunks(tags, predicted, starts)
+        found = wanted.types, got.types, _shared_types(wanted, got)
+    counts = np.stack([np.bincount(types, minlength=len(names)) for types in found], axis=1)
+    per_type = {name: scores_of(*row) for name, row in zip(names, counts.tolist(), strict=True)}
+
+    n_sequences = len(starts) - 1
+    errors_per_sequence = np.diff(np.searchsorted(np.flatnonzero(~right), starts))
+    return Report(
+        **asdict(scores_of(*map(len, found))),
+        accuracy=_share(int(right.sum()), len(gold)),
+        sequence_accuracy=_share(int((errors_per_sequence == 0).sum()), n_sequences),
+        n_tokens=len(gold),
+        n_sequences=n_sequences,
+        chunked=tags is not None,
+        per_type=dict(sorted(per_type.items(), key=lambda row: (isinstance(row[0], str), row[0]))),
+        confusions=_confusions(labels, gold[~right], predicted[~right]),
+    )
+
+
+def evaluate_pairs(pairs: Iterable[tuple[Iterable[PartialLabel], Iterable[Label]]]) -> Report:
+    """`evaluate` for a stream of (gold, predicted)."""
+    held = list(pairs)
+    return evaluate([gold for gold, _ in held], [predicted for _, predicted in held])
+
+
+def weighted_accuracy(
+    pairs: Iterable[tuple[Sequence[PartialLabel], Sequence[Label]]], weights: Iterable[float]
+) -> float:
+    """The share of right tokens in a stream of (gold, predicted), with a weight for each pair."""
+    counts = [(sum(map(eq, gold, predicted)), len(gold)) for gold, predicted in pairs]
+    if len(weights := list(weights)) != len(counts):
+        raise ValueError(f"X has {len(counts)} sequences, but sample_weight {len(weights)}")
+    right, total = np.array(weights, np.float64) @ np.reshape(counts, (-1, 2))
+    return float(_share(right, total))
+
+
+def _check_lengths(gold: Integers, predicted: Integers) -> None:
+    if len(gold) != len(predicted):
+        raise ValueError(
+            f"y_true has {len(gold)} sequences but y_pred has {len(predicted)}: "
+            f"sequence {min(len(gold), len(predicted))} has no counterpart"
+        )
+    if (differs := gold != predicted).any():
+        index = differs.argmax()
+        raise ValueError(
+            f"sequence {index} has {gold[index]} labels in y_true but {predicted[index]} in y_pred"
+        )
+
+
+def _confusions(
+    labels: Sequence[Label], gold: Integers, predicted: Integers
+) -> dict[tuple[Label, Label], int]:
+    cells, counts = np.unique(gold.astype(np.int64) * len(labels) + predicted, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    pairs = (divmod(cell, len(labels)) for cell in cells[order].tolist())
+    return {
+        (labels[i], labels[j]): n for (i, j), n in zip(pairs, counts[order].tolist(), strict=True)
+    }
+
+
+def _shared_types(wanted: Chunks, got: Chunks) -> Integers:
+    """The type of each chunk that both sides have, with the same start, end and type."""
+    if not len(got.starts):
+        return got.types
+    rival = np.searchsorted(got.starts[:-1], wanted.starts)  # the only chunk that could match
+    same = np.all([ours == theirs[rival] for ours, theirs in zip(wanted, got, strict=True)], axis=0)
+    types: Integers = wanted.types[same]
+    return types
+
+
+def scores_of(gold: int, predicted: int, correct: int) -> Scores:
+    f1 = _share(2 * correct, gold + predicted)
+    return Scores(_share(correct, predicted), _share(correct, gold), f1, gold, predicted, correct)
+
+
+def _share(part: int, whole: int) -> float:
+    return part / whole if whole else 0.0
+
+
+def align(rows: list[list[str]]) -> str:
+    """A table with its first column flush left and the rest flush right."""
+    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows
+    )

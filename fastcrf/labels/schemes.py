@@ -1,0 +1,179 @@
+"""Chunk labels: reading them, the schemes they follow, and the chunks they mark.
+
+Labelled data is flat here: `label_ids` indexes `labels`, one id a token, and sequence i is
+`label_ids[starts[i]:starts[i + 1]]`. A pair table is (L + 1, L + 1), from row to column, with
+index L for the sequence boundary.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.arrays import Integers
+from .ids import Label
+
+# Each scheme's prefixes.
+SCHEMES = {"IOB2": "BI", "IOB1": "BI", "BIOES": "BIES", "BILOU": "BILU", "BMES": "BMES"}
+
+# What each prefix means, in BIOES's letters.
+_ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
+_ALL_PREFIXES = "".join(_ROLES)
+_CHUNK_LABEL = re.compile(r"(.)(?:[-_](.+))?", re.DOTALL)
+
+
+class Tags(NamedTuple):
+    """A label set read as chunk tags. Both arrays are indexed by label id."""
+
+    roles: NDArray[np.str_]  # one of B, I, O, E, S
+    types: NDArray[np.int32]  # index into type_names; -1 for an outside label
+    type_names: Sequence[Label]  # "" is the type of a bare prefix
+
+    def has_role(self, roles: str) -> NDArray[np.bool_]:
+        return np.array([role in roles for role in self.roles.tolist()], np.bool_)
+
+    def joined_pairs(self) -> NDArray[np.bool_]:
+        """For each two adjacent labels, whether they are in one chunk."""
+        same_type: NDArray[np.bool_] = self.types[:, None] == self.types
+        return self.has_role("BI")[:, None] & self.has_role("IE") & same_type
+
+
+class Chunks(NamedTuple):
+    """Chunks in order of position: flat token offsets (ends exclusive) and type ids."""
+
+    starts: Integers
+    ends: Integers
+    types: Integers
+
+
+def parse_labels(labels: Sequence[Label], prefixes: str = _ALL_PREFIXES) -> Tags:
+    """Read labels as chunk tags; any label without one of `prefixes` is outside."""
+    roles = np.full(len(labels), "O")
+    types = np.full(len(labels), -1, dtype=np.int32)
+    type_ids: dict[str, int] = {}
+    for index, label in enumerate(labels):
+        match = _CHUNK_LABEL.fullmatch(str(label))
+        if match and match[1] in prefixes:
+            roles[index] = _ROLES[match[1]]
+            types[index] = type_ids.setdefault(match[2] or "", len(type_ids))
+    return Tags(roles, types, list(type_ids))
+
+
+def count_pairs(
+    label_ids: Integers, starts: Integers, n_labels: int, weights: NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """The pair table of adjacent labels' counts. An empty sequence counts at [L, L].
+
+    Pairs with a negative id, which is a partial label's, are left out. `weights` are by sequence.
+    """
+    size = n_labels + 1
+    path = np.insert(label_ids.astype(np.int64), starts.astype(np.intp), n_labels)
+    known = np.minimum(path[:-1], path[1:]) >= 0
+    amounts = None if weights is None else weights.repeat(np.diff(starts) + 1)[known]
+    return np.bincount((path[:-1] * size + path[1:])[known], amounts, size**2).reshape(size, size)
+
+
+def allowed_pairs(labels: Sequence[Label], scheme: str) -> NDArray[np.bool_]:
+    """The pair table of which label may follow which, start a sequence or end it."""
+    if scheme not in SCHEMES:
+        raise ValueError(f"unknown scheme {scheme!r}; choose one of {', '.join(SCHEMES)}")
+    tags = parse_labels([*labels, "O"], SCHEMES[scheme])  # the boundary acts as an outside label
+    is_open = tags.has_role("BI")[:, None]
+    needs_open = tags.has_role("B" if scheme == "IOB1" else "IE")
+    same_type: NDArray[np.bool_] = tags.types[:, None] == tags.types
+    may_leave = ~is_open | (scheme in ("IOB1", "IOB2"))  # the rest must mark a chunk's end
+    return np.where(needs_open, is_open & same_type, may_leave)
+
+
+def detect_scheme(
+    labels: Sequence[Label], pair_counts: Integers, *, tolerance: float = 0.001
+) -> str | None:
+    """The scheme that gold labels follow, or None.
+
+    It takes a B label, at most one label outside the scheme, and at most `tolerance` forbidden
+    pairs per chunk token.
+    """
+    misfits = {}
+    for scheme, prefixes in SCHEMES.items():
+        tags = parse_labels(labels, prefixes)
+        outside = tags.has_role("O")
+        if outside.sum() > 1 or not tags.has_role("B").any():
+            continue
+        violations = pair_counts[~allowed_pairs(labels, scheme)].sum()
+        if violations <= tolerance * pair_counts[:-1][~outside].sum():
+            # B, E and S alone fit both BIOES and BMES; BMES is the one that has no O.
+            unusual = outside.any() == (scheme == "BMES")
+            misfits[scheme] = (outside.sum(), violations, unusual)
+    return min(misfits, key=misfits.__getitem__, default=None)
+
+
+def detect_tags(labels: Sequence[Label], label_ids: Integers, starts: Integers) -> Tags | None:
+    """The labels as chunk tags, or None if they are something else, such as parts of speech.
+
+    More forgiving than `detect_scheme`, because ill-formed chunks can still be found and scored.
+    The gold `label_ids` are consulted only where the names leave doubt.
+    """
+    tags = parse_labels(labels)
+    outside = tags.has_role("O")
+    typed = np.isin(tags.types, [index for index, name in enumerate(tags.type_names) if name])
+    if typed.any():
+        if (~typed).sum() == 1:  # the one untyped label is outside, even if it is named U
+            return parse_labels([label if typed[i] else "O" for i, label in enumerate(labels)])
+        # E-MAIL or S-N may be a name of its own; B-PER and I-PER vouch for stray labels.
+        n_plain = (typed & tags.has_role("BI")).sum()
+        return tags if outside.sum() <= 1 + n_plain or (n_plain and "O" in labels) else None
+    if outside.all() or outside.sum() > 1:
+        return None
+    if "O" in labels:
+        return tags
+    if (~outside).sum() == 1:  # classes named A and B
+        return None
+    # Bare letters may be protein states or parts of speech, which would not keep to a scheme.
+    scheme = detect_scheme(labels, count_pairs(label_ids, starts, len(labels)), tolerance=0.1)
+    return parse_labels(labels, SCHEMES[scheme]) if scheme else None
+
+
+def span_tags(labels: Sequence[Label], scheme: str | None) -> Tags:
+    """How labels mark spans: as chunks if they can, and otherwise as runs of any label but O."""
+    if scheme:
+        return parse_labels(labels, SCHEMES[scheme])
+    # Without gold labels, bare letters cannot be told from protein states.
+    if "O" in labels or any(parse_labels(labels).type_names):
+        tags = detect_tags(labels, np.zeros(0, np.int32), np.zeros(1, np.int64))
+        if tags is not None:
+            return tags
+    inside = np.array([label != "O" for label in labels])
+    types = np.where(inside, np.arange(len(labels)), -1).astype(np.int32)
+    return Tags(np.where(inside, "I", "O"), types, labels)
+
+
+def split_labels(labels: Sequence[Label], counts: Sequence[int]) -> list[Label]:
+    """The labels of the same chunks, after each token has been cut into so many pieces."""
+    split: list[Label] = []
+    for label, count in zip(labels, counts, strict=True):
+        match = _CHUNK_LABEL.fullmatch(str(label)) if count > 1 else None
+        if match and match[1] in _ROLES:
+            opener, type = "B" if _ROLES[match[1]] in "BS" else "I", match[0][1:]
+            split += [opener + type] + ["I" + type] * (count - 1)
+        else:
+            split += [label] * count
+    return split
+
+
+def find_chunks(tags: Tags, label_ids: Integers, starts: Integers) -> Chunks:
+    """Find chunks in any scheme, as conlleval does: a tag that cannot extend one opens one."""
+    types = tags.types.take(label_ids)
+    # joined[t] says that tokens t - 1 and t are in one chunk.
+    joined = np.zeros(len(label_ids) + 1, dtype=np.bool_)
+    joined[1:-1] = (
+        tags.has_role("BI").take(label_ids[:-1])
+        & tags.has_role("IE").take(label_ids[1:])
+        & (types[:-1] == types[1:])
+    )
+    joined[starts] = False
+    inside = types >= 0
+    firsts = np.flatnonzero(inside & ~joined[:-1])
+    lasts = np.flatnonzero(inside & ~joined[1:])
+    return Chunks(firsts, lasts + 1, types[firsts])

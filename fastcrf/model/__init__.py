@@ -1,0 +1,1 @@
+"""A trained model in memory: its weights, its parameters and the record of its training."""

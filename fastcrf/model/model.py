@@ -1,0 +1,70 @@
+"""A trained model: labels, features and weights. It is immutable, so threads can share it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.strings import Strings, StringTable
+from ..features.encoders import Encoder
+from ..features.inputs import Reader
+from ..labels.ids import Label
+from ..labels.schemes import Tags, span_tags
+from .keys import NONE, unpack
+from .weight_index import Structure, Support, Vector
+
+MAX_WEIGHT = 1e15  # times the largest value, this still fits float32
+PLAIN = Structure()
+
+
+def check_weights(weights: NDArray[np.floating[Any]]) -> None:
+    if not np.all(np.abs(weights) <= MAX_WEIGHT):
+        raise ValueError("a weight is not a finite number within ±1e15")
+
+
+class Model:
+    def __init__(
+        self,
+        labels: Sequence[Label],
+        scheme: str | None,
+        encoder: Encoder,
+        attributes: Strings,
+        support: Support,
+        weights: Vector,
+        structure: Structure = PLAIN,
+    ) -> None:
+        self.labels = tuple(labels)
+        self.scheme = scheme
+        self.encoder = encoder
+        self.support = support
+        self.weights = weights
+        self.structure = structure
+        self.attributes = StringTable(attributes)
+        self.layout = layout = support.layout(structure)
+        if not (
+            len(self.labels) == len(set(self.labels)) == layout.n_labels
+            and len(self.attributes) == layout.n_attributes
+            and len(weights) == layout.n_weights
+        ):
+            raise ValueError("the labels, attributes and weights do not belong together")
+        self.table = layout.new_table()
+        layout.fill(self.table, weights, 0, len(weights))
+        self.reader = Reader(encoder, self.labels, self.attributes)
+
+    @cached_property
+    def tags(self) -> Tags:
+        return span_tags(self.labels, self.scheme)
+
+    def features(self, *, of_attributes: bool, of_pairs: bool) -> dict[Any, float]:
+        """One kind of weight, by whichever of (attribute, previous label, label) that kind has."""
+        attributes, previous, labels = unpack(self.support.keys())
+        kept = ((attributes != NONE) == of_attributes) & ((previous != NONE) == of_pairs)
+        names = np.array(self.labels, object)
+        parts = [names[previous[kept]]] * of_pairs + [names[labels[kept]]]
+        if of_attributes:
+            parts.insert(0, np.array(self.attributes.strings.to_list(), object)[attributes[kept]])
+        return dict(zip(zip(*parts, strict=True), self.weights[kept].tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""The training data as arrays of ids, in memory or on disk."""

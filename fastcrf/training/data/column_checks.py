@@ -1,0 +1,36 @@
+"""Watch the training data's columns go by, for those that teach nothing or too much."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+from ...features.blocks import Block
+from ...features.encoders import TemplateEncoder
+
+
+class ColumnSurvey:
+    """Which of a template's columns have so far been constant, or equal to the label."""
+
+    def __init__(self, encoder: TemplateEncoder) -> None:
+        self.encoder = encoder
+        self.constant: dict[int, str | None] = dict.fromkeys(encoder.template.columns)
+        self.repeats_label = set(encoder.template.columns)
+
+    def watch(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            yield block  # first, so that the encoder has refused any rows that are not sound
+            if self.constant or self.repeats_label:
+                self._add(block)
+
+    def _add(self, block: Block) -> None:
+        cells = partial(self.encoder.cells, block)
+        for column, value in list(self.constant.items()):
+            value = self.constant[column] = next(cells(column)) if value is None else value
+            if any(cell != value for cell in cells(column)):
+                del self.constant[column]
+        for column in list(self.repeats_label):
+            labels = chain.from_iterable(block.labels or [])
+            if any(cell != label for cell, label in zip(cells(column), labels, strict=True)):
+                self.repeats_label.remove(column)

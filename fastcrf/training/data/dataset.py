@@ -1,0 +1,240 @@
+"""Read the training input, once, into shards of ids."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._base.arrays import Integers
+from ..._base.strings import Strings, StringTable
+from ...corpora.columns import ColumnLayout, TableSentence
+from ...corpora.corpus import Row
+from ...corpora.tokenization import Cutting, TextSentence, likeliest_tokenizer
+from ...features.batch import Batch
+from ...features.blocks import Block, LabelSequences, Sequences, read_labelled_blocks
+from ...features.builtin import builtin_lines, builtin_template
+from ...features.encoders import AttributeEncoder, Encoder, TemplateEncoder, not_columns
+from ...features.template import Template
+from ...features.vectors import is_matrix
+from ...labels.ids import MAX_LABELS, Label, LabelIds, Labelling, is_ordered_items
+from ...labels.schemes import count_pairs
+from .column_checks import ColumnSurvey
+from .spill import Shelf, Storage
+
+SHARD_TOKENS = 1 << 15
+TOKENIZER_SAMPLE = 10_000
+MAX_SEQUENCE_WEIGHT = 1e6
+
+
+class Shard(NamedTuple):
+    """Ids and nothing else, so it serves any choice of weights."""
+
+    batch: Batch
+    labelling: Labelling
+    weights: NDArray[np.float32] | None  # by sequence; None when all are 1
+
+    def take(self, sequences: Integers) -> Shard:
+        batch, tokens = self.batch.take(sequences)
+        weights = None if self.weights is None else self.weights[sequences]
+        return Shard(batch, self.labelling._replace(ids=self.labelling.ids[tokens]), weights)
+
+
+def shard_bytes(shard: Shard) -> int:
+    arrays = *shard.batch, *shard.labelling, shard.weights
+    return sum(array.nbytes for array in arrays if array is not None)
+
+
+def new_shelf(storage: Storage, shards: Iterable[Shard] = ()) -> Shelf[Shard]:
+    return Shelf(storage, shard_bytes).extend(shards)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    shards: Shelf[Shard]
+    labels: list[Label]
+    attributes: Strings
+    encoder: Encoder
+    cutting: Cutting | None  # None unless it has words
+
+    def pair_counts(self, *, weighted: bool = False) -> NDArray[Any]:
+        """How often each label follows each other; the last index is the sequence's boundary."""
+        counts = np.zeros((len(self.labels) + 1,) * 2, np.float64 if weighted else np.int64)
+        for batch, labelling, weights in self.shards:
+            amounts = weights if weighted else None
+            counts += count_pairs(labelling.ids, batch.starts, len(self.labels), amounts)
+        return counts
+
+    def require_whole_labels(self, user: str) -> None:
+        if any(shard.labelling.is_partial for shard in self.shards):
+            raise ValueError(f"{user} needs every label, and some are unknown or sets")
+
+
+def read_dataset(
+    X: Sequences,
+    y: LabelSequences | None,
+    template: Template | None,
+    storage: Storage,
+    sample_weight: Iterable[float] | None = None,
+    *,
+    as_columns: bool = False,
+) -> Dataset:
+    """Read the whole of a model's training data. `as_columns` says that lists are rows."""
+    encoder, blocks = with_encoder(X, y, template, sample_weight, as_columns=as_columns)
+    survey = ColumnSurvey(encoder) if isinstance(encoder, TemplateEncoder) else None
+    dataset = encode_dataset(survey.watch(blocks) if survey else blocks, encoder, [], storage)
+    if len(dataset.labels) == 1:
+        _warn(f"every token has the label {dataset.labels[0]!r}; is the label column right?")
+    elif survey and survey.repeats_label:
+        _warn(
+            f"input column {min(survey.repeats_label)} only repeats the label, so the model will "
+            "learn to copy it; choose the inputs with `columns`"
+        )
+    if survey and template is None:
+        encoder, shards = _without_columns(survey.encoder, set(survey.constant), dataset.shards)
+        return replace(dataset, encoder=encoder, shards=shards)
+    return dataset
+
+
+def with_encoder(
+    X: Sequences,
+    y: LabelSequences | None,
+    template: Template | None,
+    sample_weight: Iterable[float] | None,
+    *,
+    as_columns: bool = False,
+) -> tuple[Encoder, Iterator[Block]]:
+    """The encoder that this input calls for, and its blocks."""
+    blocks = weighted(read_labelled_blocks(X, y, SHARD_TOKENS), sample_weight)
+    first = next(blocks)
+    return _choose_encoder(first, template, as_columns or template is not None), chain(
+        [first], blocks
+    )
+
+
+def weighted(blocks: Iterable[Block], sample_weight: Iterable[float] | None) -> Iterator[Block]:
+    """The blocks that have tokens, with their weights times `sample_weight`. There must be one."""
+    if sample_weight is not None and not is_ordered_items(sample_weight):
+        raise TypeError("sample_weight must be a list with a number for each sequence")
+    factors = None if sample_weight is None else iter(sample_weight)
+    n_sequences, has_tokens = 0, False
+    for block in blocks:
+        n_sequences += len(block.lengths)
+        if factors is not None:
+            block.weights = _scaled(block, list(islice(factors, len(block.lengths))))
+        if any(block.lengths):
+            has_tokens = True
+            yield block
+    if factors is not None and list(islice(factors, 1)):
+        raise ValueError(f"X has {n_sequences} sequences, but sample_weight has more")
+    if not has_tokens:
+        raise ValueError("there is nothing to train on: the input has no tokens")
+
+
+def encode_dataset(
+    blocks: Iterable[Block], encoder: Encoder, labels: Sequence[Label], storage: Storage
+) -> Dataset:
+    """New labels get their ids after `labels`."""
+    names, label_ids, cutting = StringTable(), LabelIds(labels), None
+    shards = new_shelf(storage)
+    for block in blocks:
+        labelling = label_ids.labelling(block.labels or [], "y", block.first)
+        check_label_count(label_ids.labels)
+        batch = encoder.encode(block, names, grow=True)
+        if not shards and isinstance(encoder, TemplateEncoder) and 0 in encoder.template.columns:
+            cutting = _cutting_of(block, encoder)
+        if cutting and cutting.source == "spans":
+            cutting = cutting.joined(
+                s.cutting for s in block.objects if isinstance(s, TextSentence)
+            )
+        shards.append(Shard(batch, labelling, _sequence_weights(block)))
+    if not label_ids.labels:
+        raise ValueError("there is nothing to train on: every label is unknown")
+    return Dataset(shards, label_ids.labels, names.strings, encoder, cutting)
+
+
+def check_label_count(labels: Sized) -> None:
+    if len(labels) > MAX_LABELS:
+        raise ValueError(f"there are over {MAX_LABELS:,} labels; is the label column right?")
+
+
+def _cutting_of(block: Block, encoder: TemplateEncoder) -> Cutting:
+    if isinstance(first := next(filter(len, block.objects)), TextSentence):
+        return first.cutting
+    sample = list(islice(encoder.cells(block, 0), TOKENIZER_SAMPLE))
+    return Cutting(likeliest_tokenizer(sample), "tokens")
+
+
+def _scaled(block: Block, factors: list[float]) -> list[float]:
+    if len(factors) < len(block.lengths):
+        raise ValueError(f"sample_weight has {block.first + len(factors)} numbers, but X has more")
+    for index, factor in enumerate(factors, block.first):
+        if not isinstance(factor, Real | np.bool_):
+            raise TypeError(f"sample_weight[{index}] is {factor!r}, not a number")
+    return [float(a) * b for a, b in zip(factors, block.weights or [], strict=True)]
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=4)  # the caller of fit
+
+
+def _choose_encoder(block: Block, template: Template | None, as_columns: bool) -> Encoder:
+    """The first token decides, unless it is known to be columns."""
+    if not isinstance(block.sequences, list):
+        if as_columns:
+            raise not_columns(block.first)
+        return AttributeEncoder()
+    first = next(filter(len, block.sequences))
+    if is_matrix(first):
+        if as_columns:
+            raise not_columns(block.first, "a matrix")
+        return AttributeEncoder()
+    is_word = isinstance(first[0], str)
+    is_row = isinstance(first[0], Row) or getattr(first, "kind", "") == "columns"
+    if not (as_columns or is_word or is_row):
+        return AttributeEncoder()
+    n_inputs = len(first[0]) if isinstance(first[0], Sized) and not is_word else 1
+    template = template or builtin_template(range(n_inputs))
+    if not isinstance(first, TableSentence):  # as if from a file with the label last
+        layout = ColumnLayout.choose("columns", " ", max(n_inputs, 1) + 1, "auto", None)
+        return TemplateEncoder(template, layout, last_input_resembles_labels=True)
+    last = first.layout.inputs[-1]
+    values = {str(row[last]) for row in block.table_rows()}
+    resembles = any(not values.isdisjoint(map(str, labels)) for labels in block.labels or [])
+    return TemplateEncoder(template, first.layout, resembles)
+
+
+def _sequence_weights(block: Block) -> NDArray[np.float32] | None:
+    weights = np.array(block.weights, np.float64)
+    valid = (weights >= 0) & (weights <= MAX_SEQUENCE_WEIGHT)
+    if not valid.all():
+        index = int(valid.argmin())
+        raise ValueError(
+            f"sequence {block.first + index} has the weight {weights[index]}, "
+            f"which is not between 0 and {MAX_SEQUENCE_WEIGHT:,.0f}"
+        )
+    return None if np.all(weights == 1) else weights.astype(np.float32)
+
+
+def _without_columns(
+    encoder: TemplateEncoder, constant: set[int], shards: Shelf[Shard]
+) -> tuple[TemplateEncoder, Shelf[Shard]]:
+    """Take the built-in template's lines for constant columns out of it, and out of the shards."""
+    words, *others = columns = encoder.template.columns
+    kept = [words, *(column for column in others if column not in constant)]
+    if len(kept) == len(columns):
+        return encoder, shards
+    lines = np.array([c in kept for c in columns for _ in builtin_lines(c, as_words=c == words)])
+
+    def narrowed(shard: Shard) -> Shard:
+        ids = shard.batch.attributes.reshape(-1, len(lines))[:, lines]
+        return shard._replace(batch=Batch.from_table(shard.batch.starts, ids))
+
+    narrow_shards = new_shelf(shards.storage, map(narrowed, shards.drain()))
+    return replace(encoder, template=builtin_template(kept)), narrow_shards

@@ -1,0 +1,69 @@
+"""Estimate the memory that training needs, and refuse early if there is not that much."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from heapq import nlargest
+
+from ..._base.machine import memory_limit, resident_bytes
+from ..._base.threads import thread_count
+from ..._core import BUNDLE_SIZE
+from ...model.parameters import Settings
+
+WORTH_CHECKING = 1 << 26
+
+# Bytes, from the peaks that docs/large-data.md gives.
+PER_ONLINE_WEIGHT = 56
+PER_LBFGS_WEIGHT, PER_WEIGHT_AND_MEMORY = 56, 8
+PER_TRAINED_WEIGHT_AND_THREAD = 8
+PER_WEIGHT = 36  # while the model is put together, when the optimiser's are free again
+PER_LABEL_PAIR_AND_THREAD = 40
+PER_CELL = 20  # of the lattices that the threads hold at once
+
+
+def check_room(
+    settings: Settings,
+    n_labels: int,
+    n_weights: int = 0,
+    n_trained: int = 0,
+    lengths: Iterable[int] = (),
+) -> None:
+    """Refuse a model that cannot fit. `lengths` are those of the sequences, or of the longest."""
+    threads = thread_count(settings.n_jobs) if settings.uses_threads else 1
+    by_weight = PER_ONLINE_WEIGHT
+    if settings.algorithm == "lbfgs":
+        by_weight = PER_LBFGS_WEIGHT + settings.num_memories * PER_WEIGHT_AND_MEMORY
+    by_weight += threads * PER_TRAINED_WEIGHT_AND_THREAD
+    needs = {
+        "weights": max(n_trained * by_weight, n_weights * PER_WEIGHT),
+        "labels": n_labels**2 * threads * PER_LABEL_PAIR_AND_THREAD,
+        "sequences": sum(nlargest(BUNDLE_SIZE * threads, lengths)) * n_labels * PER_CELL,
+    }
+    total = sum(needs.values())
+    if total < WORTH_CHECKING or total <= (free := memory_limit() - resident_bytes()):
+        return
+    fewer_threads = ["lower n_jobs"] * (threads > 1)
+    cause, remedies = {
+        "weights": (
+            f"{n_weights:,} weights",
+            _ways_to_fewer_weights(settings, n_labels, n_weights),
+        ),
+        "labels": (f"{n_labels:,} labels", [*fewer_threads, "use fewer labels"]),
+        "sequences": ("its longest sequences", ["split them", *fewer_threads]),
+    }[max(needs, key=needs.__getitem__)]
+    raise MemoryError(
+        f"training needs about {total / 1e9:,.1f} GB, mostly for {cause}, and only "
+        f"{max(free, 0) / 1e9:,.1f} GB are to be had; {', or '.join(remedies)}"
+    )
+
+
+def _ways_to_fewer_weights(settings: Settings, n_labels: int, n_weights: int) -> list[str]:
+    ways = {
+        "turn off all_possible_states": settings.all_possible_states,
+        "turn off all_possible_transitions": (
+            settings.all_possible_transitions and 4 * n_labels**2 > n_weights
+        ),
+        "raise min_freq": True,
+        "use algorithm='sgd'": settings.algorithm == "lbfgs",
+    }
+    return [way for way, helps in ways.items() if helps]

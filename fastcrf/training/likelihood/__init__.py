@@ -1,0 +1,1 @@
+"""The loss and its gradient, summed on threads or on a cluster."""

@@ -1,0 +1,155 @@
+"""The likelihood, summed on a Dask cluster.
+
+A part's shards travel inside the task that makes it, so when a worker is lost, Dask makes the part
+again by itself.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._base.checks import aligned
+from ..._base.threads import Workers
+from ..._core import Layout, Plan
+from ...model.weight_index import Structure, Support, Vector
+from ..data.dataset import Shard, shard_bytes
+from ..data.spill import MAX_HELD, Shelf, Storage
+from .plans import Plans
+from .threads import Likelihood
+
+PART_BYTES = 1 << 27  # of shards; each part sends one gradient an evaluation
+GROWTH = 1.2  # of the threads, that is worth sending all of the data again
+PATIENCE_SECONDS = 10
+FAN_IN = 8  # gradients that one task adds up
+
+Sums = tuple[float, NDArray[np.float32]]  # the loss; the gradient and, if asked, the curvature
+
+
+class _Blueprint:
+    """What a worker needs to lay the weights out for its own processor."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments  # of `Support.layout`
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Blueprint, self.arguments
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Support.layout(*map(_aligned, self.arguments))
+
+
+class _Part:
+    """Shards that Dask may move or spill. Their plans are made where they are needed."""
+
+    def __init__(self, shards: list[Shard]) -> None:
+        self.shards = shards
+        self.plans: Plans | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Part, (self.shards,)
+
+    def __sizeof__(self) -> int:
+        return 3 * sum(map(shard_bytes, self.shards))  # with its plans
+
+
+class ClusterLikelihood:
+    def __init__(
+        self,
+        client: Any,
+        shards: Shelf[Shard],
+        blueprint: tuple[Support, Structure, NDArray[np.int64]],
+        log_space: bool,
+    ) -> None:
+        self._client, self._shards, self._log_space = client, shards, log_space
+        self._n_bytes = sum(map(shard_bytes, shards))
+        self._blueprint = self._submit(_Blueprint, *blueprint)
+        self._parts: list[Any] = []
+        self._threads: list[str] = []  # the worker of each thread that has been given a part
+        self._await_a_worker()
+
+    def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
+        self._share_out()
+        shared = self._blueprint, self._submit(_same, weights), curvature is not None
+        sums = [
+            self._submit(_differentiate, part, *shared, self._log_space) for part in self._parts
+        ]
+        while len(sums) > 1:
+            sums = [self._submit(_add, sums[k : k + FAN_IN]) for k in range(0, len(sums), FAN_IN)]
+        loss, vectors = sums[0].result()
+        gradient += vectors[0]
+        if curvature is not None:
+            curvature += vectors[1]
+        return float(loss)
+
+    def close(self) -> None:
+        self._client.cancel([self._blueprint, *self._parts])
+
+    def _await_a_worker(self) -> None:
+        """Wait for a task, as an adaptive cluster starts no worker until it has one to run."""
+        from distributed import TimeoutError  # Whoever has a client has this.
+
+        with suppress(TimeoutError):
+            self._blueprint.exception(timeout=PATIENCE_SECONDS)
+        if not self._client.nthreads():
+            warnings.warn("the cluster has no workers yet, so training waits", stacklevel=7)
+        self._blueprint.exception()
+
+    def _share_out(self) -> None:
+        """Give each thread its parts, and do that again whenever enough new workers have come."""
+        threads = [worker for worker, n in self._client.nthreads().items() for _ in range(n)]
+        n_busy = sum(worker in threads for worker in self._threads)
+        n_usable = min(len(threads), len(self._shards))
+        if self._parts and n_usable <= GROWTH * n_busy:
+            return
+        self._client.cancel(self._parts)
+        shards, n_threads = self._shards, max(len(threads), 1)
+        n_parts = max(n_threads, -(-self._n_bytes // PART_BYTES), -(-len(shards) // MAX_HELD))
+        n_parts = min(len(shards), n_parts + -n_parts % n_threads)
+        self._parts, self._threads = [], threads[:n_parts]
+        for index, worker in enumerate(islice(cycle(threads or [None]), n_parts)):
+            own = _Part([shards[k] for k in range(index, len(shards), n_parts)])
+            place = {"workers": worker, "allow_other_workers": True} if worker else {}
+            self._parts.append(self._submit(_same, own, **place))
+            self._parts[-1].exception()  # This waits, or all parts would queue in our memory.
+
+    def _submit(self, *call: Any, **options: Any) -> Any:
+        with warnings.catch_warnings():  # its advice, to scatter, would give up recovery
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(*call, pure=False, **options)
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _aligned(value: Any) -> Any:
+    """Dask unpacks arrays at any address of a message."""
+    if isinstance(value, tuple):
+        return type(value)(*map(_aligned, value))
+    return aligned(value) if isinstance(value, np.ndarray) else value
+
+
+def _differentiate(
+    part: _Part, blueprint: _Blueprint, weights: Vector, with_curvature: bool, log_space: bool
+) -> Sums:
+    if part.plans is None:
+        layout = blueprint.layout
+        part.plans = Plans(
+            layout, (Plan(layout, *_aligned(s)) for s in part.shards), Storage(np.inf)
+        )
+    vectors = np.zeros((1 + with_curvature, len(weights)), np.float32)
+    return Likelihood(part.plans, Workers(1), log_space)(_aligned(weights), *vectors), vectors
+
+
+def _add(sums: Sequence[Sums]) -> Sums:
+    losses, vectors = zip(*sums, strict=True)
+    return sum(losses), sum(vectors[1:], vectors[0])

@@ -1,0 +1,89 @@
+"""The negative log-likelihood of a dataset and its derivatives, summed over threads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._base.threads import Span, Workers
+from ..._core import BUNDLE_SIZE, SCORING_COST, differentiate, zeros
+from ...model.weight_index import Vector
+from .plans import Outline, Plans
+
+# Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST + vector size).
+THREAD_WORK = 1 << 22  # less than this, about 0.2 ms, is not worth waking a thread for
+ROUND_TOKENS = 1 << 20  # the most that a thread sums in its table before that is drained
+
+
+class Piece(NamedTuple):
+    plan: int
+    first: int
+    last: int
+
+
+class Likelihood:
+    """Each thread has fixed pieces and a table of its own, so results repeat bit for bit."""
+
+    def __init__(self, plans: Plans, workers: Workers, log_space: bool) -> None:
+        self._plans = plans
+        self._layout = layout = plans.layout
+        self._workers = workers
+        self._log_space = log_space
+        self._rounds = _share_out(plans.outlines, layout.stride, workers.count)
+        self._spans = workers.spans(layout.n_weights)
+        self._table = layout.new_table()
+        self._gradients = zeros(len(self._rounds[0]), layout.n_slots)
+        self._curvatures = zeros(len(self._rounds[0]), layout.n_slots)
+
+    def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
+        """The loss. Its gradient and an estimate of its Hessian's diagonal are added in place."""
+        layout, workers = self._layout, self._workers
+
+        def sum_share(share: tuple[int, list[Piece]]) -> float:
+            thread, pieces = share
+            curvatures = None if curvature is None else self._curvatures[thread]
+            tables = self._table, self._gradients[thread], curvatures
+            return sum(
+                differentiate(self._plans[plan], first, last, *tables, self._log_space)
+                for plan, first, last in pieces
+                if not workers.stopping
+            )
+
+        def drain(span: Span) -> None:
+            layout.drain(self._gradients, gradient, *span)
+            if curvature is not None:
+                layout.drain(self._curvatures, curvature, *span)
+
+        workers.run(lambda span: layout.fill(self._table, weights, *span), self._spans)
+        loss = 0.0
+        for shares in self._rounds:
+            loss += sum(workers.run(sum_share, list(enumerate(shares))))
+            workers.run(drain, self._spans)
+        return loss
+
+
+def _share_out(plans: list[Outline], stride: int, max_threads: int) -> list[list[list[Piece]]]:
+    """For each round, for each thread, its pieces: runs of bundles, with equal tokens in all."""
+    token_work = stride * (stride + SCORING_COST + max(plan.n_columns for plan in plans))
+    n_tokens = sum(plan.n_tokens for plan in plans)
+    n_threads = max(1, min(max_threads, n_tokens * token_work // THREAD_WORK))
+    n_shares = n_threads * -(-n_tokens // (n_threads * ROUND_TOKENS))
+
+    shares: list[list[Piece]] = [[] for _ in range(n_shares)]
+    done = 0
+    for index, plan in enumerate(plans):
+        share_of = (done + plan.bundle_starts) * n_shares // n_tokens
+        for first, last in _runs(share_of):
+            piece = Piece(index, first * BUNDLE_SIZE, min(last * BUNDLE_SIZE, plan.n_sequences))
+            shares[share_of[first]].append(piece)
+        done += plan.n_tokens
+    return [shares[start : start + n_threads] for start in range(0, n_shares, n_threads)]
+
+
+def _runs(rising: NDArray[np.int64]) -> Iterator[Span]:
+    """The spans in which the value stays the same."""
+    firsts = np.flatnonzero(np.diff(rising, prepend=-1)).tolist()
+    return zip(firsts, [*firsts[1:], len(rising)], strict=True)

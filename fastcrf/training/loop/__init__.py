@@ -1,0 +1,1 @@
+"""What happens between steps: dev scores, callbacks, checkpoints and stopping."""

@@ -1,0 +1,147 @@
+"""Drive an optimiser: record each iteration, tell those who watch, and decide when to stop."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ...labels.evaluation import Report
+from ...model.parameters import Settings
+from ...model.trained import Iteration
+from ...model.weight_index import Vector
+from ..optimisers.diagnostics import Diagnostics
+from .checkpoint import Checkpoint, Resumable
+from .progress import progress_bar
+
+WINDOW = 10  # iterations over which `tol` is measured
+
+
+class Progress(NamedTuple):
+    """What a callback is given after each iteration. It stops training by returning True."""
+
+    iteration: int  # from 1
+    loss: float
+    seconds: float
+    dev: Report | None
+    diagnostics: Callable[[], Diagnostics]  # a pass over the weights; call it in the callback
+
+
+Callback = Callable[[Progress], bool | None]
+
+
+class Optimiser(Resumable, Protocol):
+    value: float
+
+    @property
+    def weights(self) -> Vector: ...
+
+    def diagnostics(self) -> Diagnostics: ...
+
+    def step(self) -> str | None:
+        """None after a step, or why there will be no more."""
+
+
+def has_stalled(history: Sequence[Iteration], window: int, tol: float) -> bool:
+    """Have the last iterations lowered the loss by less than this share? Never, for 0."""
+    if not 0 < window < len(history) or tol == 0:
+        return False
+    return history[-1 - window].loss - history[-1].loss < tol * history[-1].loss
+
+
+class Control:
+    def __init__(
+        self,
+        settings: Settings,
+        score_dev: Callable[[Vector], Report] | None,
+        callbacks: Sequence[Callback],
+        checkpoint: Checkpoint | None,
+    ) -> None:
+        self._settings = settings
+        self._score_dev = score_dev
+        self._callbacks = callbacks
+        self._checkpoint = checkpoint
+        self._stop_reason: str | None = None
+        self.history: list[Iteration] = []
+        self.dev_scores: list[float] = []
+        self.best_iteration: int | None = None
+        self.best_weights: Vector | None = None  # kept only with `patience`
+        self._last_gain = 0
+
+    def run(self, optimiser: Optimiser, limit: int | None, unit: str) -> str:
+        """Iterate, from the checkpoint if there is one, and say why that stopped."""
+        checkpoint = self._checkpoint
+        if checkpoint and checkpoint.exists:
+            checkpoint.restore(self, optimiser)
+        start = time.perf_counter() - (self.history[-1].seconds if self.history else 0)
+        with (
+            progress_bar(self._settings.verbose, unit, limit, len(self.history)) as show,
+            checkpoint.deferring_interrupts() if checkpoint else nullcontext(),
+        ):
+            while self._stop_reason is None:
+                self._stop_reason = optimiser.step() or self._record(optimiser, start, limit, show)
+                if checkpoint and checkpoint.is_due(at_end=self._stop_reason is not None):
+                    checkpoint.save(self, optimiser)
+                    if checkpoint.is_interrupted:
+                        raise KeyboardInterrupt
+        return self._stop_reason
+
+    def outcome(self, optimiser: Optimiser) -> tuple[Vector, float]:
+        """The weights to keep after `run`, and their loss."""
+        if self.best_iteration and self.best_weights is not None:
+            return self.best_weights, self.history[self.best_iteration - 1].loss
+        return optimiser.weights, float(optimiser.value)
+
+    def snapshot(self) -> dict[str, Any]:
+        # A callback is not part of the run's identity, so the next run asks its own.
+        stop_reason = None if self._stop_reason == "callback" else self._stop_reason
+        return {
+            "record": [self.history, self.dev_scores, self.best_iteration, self._last_gain],
+            "best_weights": self.best_weights,
+            "stop_reason": stop_reason,
+        }
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        history, self.dev_scores, self.best_iteration, self._last_gain = snapshot["record"]
+        self.history = [Iteration(*iteration) for iteration in history]
+        self.best_weights, self._stop_reason = snapshot["best_weights"], snapshot["stop_reason"]
+
+    def _record(
+        self, optimiser: Optimiser, start: float, limit: int | None, show: Callable[[str], None]
+    ) -> str | None:
+        """Take note of a step, and say why it is the last, if it is."""
+        self.history.append(Iteration(float(optimiser.value), time.perf_counter() - start))
+        report = self._judge(optimiser)
+        progress = Progress(len(self.history), *self.history[-1], report, optimiser.diagnostics)
+        dev = f", dev F1 {progress.dev.f1:.2%}" if progress.dev else ""
+        show(f"objective {progress.loss:,.2f}{dev}")
+        return self._reason_to_stop(progress, limit)
+
+    def _judge(self, optimiser: Optimiser) -> Report | None:
+        if self._score_dev is None:
+            return None
+        weights = optimiser.weights
+        report = self._score_dev(weights)
+        best = self.dev_scores[self.best_iteration - 1] if self.best_iteration else -1.0
+        self.dev_scores.append(report.f1)
+        if report.f1 > best:
+            self._last_gain = len(self.history)
+        if report.f1 >= best:  # of equals, the later has the lower objective
+            self.best_iteration = len(self.history)
+            self.best_weights = weights if self._settings.patience else None
+        return report
+
+    def _reason_to_stop(self, progress: Progress, limit: int | None) -> str | None:
+        n, settings = progress.iteration, self._settings
+        answers = [callback(progress) for callback in self._callbacks]
+        if has_stalled(self.history, WINDOW, settings.tol):
+            return "converged"
+        if settings.patience and n - self._last_gain >= settings.patience:
+            return "patience"
+        if n == limit:
+            return "max_iterations"
+        # Only a truth value counts, for `log.write(...)` returns a number.
+        return "callback" if any(isinstance(a, bool | np.bool_) and a for a in answers) else None

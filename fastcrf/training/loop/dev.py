@@ -1,0 +1,80 @@
+"""Held-out data, scored with the weights that training has reached."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._base.errors import located
+from ..._base.strings import StringTable
+from ..._base.threads import Workers
+from ..._core import Plan, Posterior, spell
+from ...features.batch import Batch
+from ...features.blocks import LabelSequences, Sequences
+from ...features.gold import Gold
+from ...features.inputs import Reader
+from ...labels.evaluation import Report, evaluate_pairs
+from ...labels.ids import Label, LabelIds
+from ...model.weight_index import Vector
+from ..data.dataset import Dataset
+from ..problem import Problem
+
+
+class DevSet(NamedTuple):
+    gold: Gold
+    batches: list[tuple[int, Batch]]  # each with the index of its first sequence
+
+    @staticmethod
+    def read(X: Sequences, y: LabelSequences | None, dataset: Dataset) -> DevSet:
+        reader = Reader(dataset.encoder, dataset.labels, StringTable(dataset.attributes))
+        gold, batches = Gold([], {}), []
+        try:
+            for block in reader.labelled_blocks(X, y, "y_dev"):
+                part = Gold.take_from(block, is_own=y is None)
+                gold.labels.extend(part.labels)
+                gold.pieces.update({block.first + k: row for k, row in part.pieces.items()})
+                batches.append((block.first, reader.encode(block)))
+            if not len(LabelIds().flatten(gold.labels, "y_dev")[0]):
+                raise ValueError("it has no tokens")
+        except (TypeError, ValueError) as error:
+            raise located("the dev set", error) from None
+        return DevSet(gold, batches)
+
+
+class DevScorer:
+    """Gives the report that the model with these weights would give."""
+
+    def __init__(
+        self,
+        dev: DevSet,
+        labels: Sequence[Label],
+        problem: Problem,
+        steering: Vector | None,
+        log_space: bool,
+        workers: Workers,
+    ) -> None:
+        self._labels, self._gold = tuple(labels), dev.gold
+        self._layout = problem.layout
+        self._log_space = log_space
+        self._steering = steering
+        self._workers = workers
+        self._table = problem.layout.new_table()
+        self._parts = [
+            (first, batch.starts, Plan(problem.layout, problem.selection.condense_batch(batch)))
+            for first, batch in dev.batches
+        ]
+
+    def __call__(self, weights: Vector) -> Report:
+        self._layout.fill(self._table, weights, 0, len(weights))
+
+        def decode(part: tuple[int, NDArray[np.int64], Plan]) -> list[list[Label]]:
+            first, starts, plan = part
+            posterior = Posterior(plan, self._table, self._steering, self._log_space, first=first)
+            return spell(posterior.decode(), starts, self._labels)
+
+        predicted = chain.from_iterable(self._workers.stream(decode, self._parts))
+        return evaluate_pairs(self._gold.beside(predicted))

@@ -1,0 +1,1 @@
+"""The methods that improve the weights step by step."""

@@ -1,0 +1,178 @@
+"""Choose the weights that a model will have, and the fewer that training needs to find."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...features.batch import Batch
+from ...features.encoders import TemplateEncoder
+from ...features.template import EDGE_PREFIX
+from ...model.keys import NONE, Keys, find, pack, unpack
+from ...model.parameters import Settings
+from ...model.weight_index import Support, Vector, frequency_tiers
+from ..data.dataset import Dataset
+from ..data.memory import check_room
+from ._counts import count_cooccurrences, tally, unpack_labels
+from .edge_counts import count_edge_entries, count_edge_pairs, seen_transitions
+
+MAX_WEIGHTS = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Attributes that occur at the same tokens with the same values are twins.
+
+    Twins have equal optimal weights, so k of them train as one weight w, with c2 / k and the same
+    c1, and then each gets w / k. Most attributes occur once, so this spares many weights.
+    """
+
+    n_weights: int  # of the model
+    trained: Support  # only the first of each set of twins has weights here
+    first_twin: NDArray[np.intp]  # by attribute
+    n_twins: NDArray[np.intp]  # by attribute: the size of the set that it is the first of
+    frequencies: NDArray[np.int64]  # by attribute
+    squares: NDArray[np.float64]  # by attribute: the sum of its squared values
+
+    @cached_property
+    def copies(self) -> Vector:
+        """k for each trained weight."""
+        return self._by_weight(self.n_twins)
+
+    @cached_property
+    def scales(self) -> Vector:
+        """For each trained weight, the root mean square of its attribute's values, if over 1."""
+        means = self.squares / np.maximum(self.frequencies, 1)
+        if means.max(initial=0) <= 1:
+            return np.broadcast_to(np.float32(1), self.copies.shape)  # which takes no memory
+        return self._by_weight(np.sqrt(np.maximum(means, 1)))
+
+    def expand(self, trained: Vector) -> tuple[NDArray[np.int64], Support, Vector]:
+        """The model's attributes, commonest first, and its weights, without those that are zero."""
+        support, weights = self.trained.without_zeros(trained / self.copies)
+        attributes = np.flatnonzero(support.sizes[self.first_twin])
+        tiers = frequency_tiers(self.frequencies[attributes])
+        attributes = attributes[np.argsort(tiers, kind="stable")].astype(np.int64)
+        return attributes, *support.take(self.first_twin[attributes], weights)
+
+    def condense(self, keys: Keys, weights: Vector) -> Vector:
+        """Trained weights that score the dataset as these do; keys that it lacks are dropped."""
+        attributes, previous, labels = unpack(keys)
+        trained = self.trained.keys()
+        places, found = find(trained, pack(self._first_twins(attributes), previous, labels))
+        return np.bincount(places[found], weights[found], len(trained)).astype(np.float32)
+
+    def condense_batch(self, batch: Batch) -> Batch:
+        """Other data for the trained weights. Twins need not occur together there."""
+        attributes = self._first_twins(batch.attributes).astype(np.int32)
+        shares = np.reciprocal(np.append(self.n_twins, 1)[attributes], dtype=np.float32)
+        values = shares if batch.values is None else shares * batch.values
+        return batch._replace(attributes=attributes, values=values)
+
+    def _first_twins(self, attributes: NDArray[Any]) -> NDArray[np.intp]:
+        return np.append(self.first_twin, NONE).take(attributes)
+
+    def _by_weight(self, by_attribute: NDArray[Any]) -> Vector:
+        states = by_attribute.astype(np.float32).repeat(self.trained.sizes)
+        return np.concatenate([np.ones(self.trained.n_transitions, np.float32), states])
+
+
+def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = None) -> Selection:
+    """The weights that the data calls for. `known` ones join them, and then there are no twins."""
+    n_attributes, n_labels = len(dataset.attributes), len(dataset.labels)
+    frequencies, signatures, squares, seen = tally(dataset.shards, n_attributes, n_labels)
+    in_vector = np.zeros(n_attributes, np.bool_)
+    for (*_, vectors, columns), _, _ in dataset.shards:
+        if vectors is not None and columns is not None:
+            in_vector[columns] = True
+            frequencies[columns] += len(vectors)
+            squares[columns] += np.einsum("tc,tc->c", vectors, vectors, dtype=np.float64)
+    is_edge = _edge_attributes(dataset, settings)
+    if settings.edge_prefix and known is None and not is_edge.any():
+        warnings.warn(f"no attribute starts with {settings.edge_prefix!r}", stacklevel=6)
+    signatures[is_edge] = ~signatures[is_edge]
+    signatures[in_vector] = 1 + np.flatnonzero(in_vector)  # like no other
+    first_twin = _first_equal(signatures) if known is None else np.arange(n_attributes)
+    n_twins = np.bincount(first_twin, minlength=n_attributes)
+    is_first = n_twins > 0
+
+    # An attribute has weights for the outcomes that are listed, or else it is full, and has all.
+    if settings.all_possible_states:
+        counts = np.where(is_edge, count_edge_entries(dataset, is_edge), frequencies)
+        is_full = in_vector | (counts >= max(settings.min_freq, 1))
+        listed = Support.from_sizes(_transitions(dataset, settings), counts * 0, counts[:0])
+    else:
+        is_full, listed = in_vector, _seen_support(dataset, settings, seen, is_edge)
+    sizes = np.where(is_full, np.where(is_edge, n_labels**2, n_labels), listed.sizes)
+    n_weights, n_trained = (listed.n_transitions + int(s.sum()) for s in (sizes, sizes[is_first]))
+    _check_size(dataset, settings, n_weights, n_trained)
+
+    trained = listed.with_pairs((is_first & ~is_full).repeat(listed.sizes))
+    if is_full.any() or known is not None:
+        trained = trained.with_keys(
+            _every_outcome(is_first & is_full & ~is_edge, n_labels, of_pairs=False),
+            _every_outcome(is_first & is_full & is_edge, n_labels, of_pairs=True),
+            *([] if known is None else [known]),
+        )
+    return Selection(n_weights, trained, first_twin, n_twins, frequencies, squares)
+
+
+def _edge_attributes(dataset: Dataset, settings: Settings) -> NDArray[np.bool_]:
+    if isinstance(dataset.encoder, TemplateEncoder):
+        if settings.edge_prefix is not None:
+            raise ValueError("edge_prefix is for attributes; in a template, write B lines instead")
+        return dataset.attributes.start_with(EDGE_PREFIX)
+    if settings.edge_prefix is None:
+        return np.zeros(len(dataset.attributes), np.bool_)
+    return dataset.attributes.start_with(settings.edge_prefix)
+
+
+def _transitions(dataset: Dataset, settings: Settings) -> NDArray[np.bool_]:
+    encoder, shape = dataset.encoder, (len(dataset.labels),) * 2
+    if isinstance(encoder, TemplateEncoder) and not encoder.template.has_transitions:
+        return np.zeros(shape, np.bool_)
+    return (
+        np.ones(shape, np.bool_) if settings.all_possible_transitions else seen_transitions(dataset)
+    )
+
+
+def _seen_support(
+    dataset: Dataset, settings: Settings, seen: NDArray[np.uint64], is_edge: NDArray[np.bool_]
+) -> Support:
+    support = Support.from_sizes(_transitions(dataset, settings), *unpack_labels(seen))
+    if settings.min_freq > 1:
+        counts = count_cooccurrences(dataset.shards, support.starts, support.outcomes)
+        support = support.with_pairs(counts >= settings.min_freq)
+    if not is_edge.any():
+        return support
+    keys, pair_counts = count_edge_pairs(dataset, is_edge)
+    states = support.with_pairs((~is_edge).repeat(support.sizes))
+    return states.with_keys(keys[pair_counts >= settings.min_freq])
+
+
+def _every_outcome(attributes: NDArray[np.bool_], n_labels: int, *, of_pairs: bool) -> Keys:
+    labels = np.arange(n_labels)
+    previous = labels if of_pairs else np.array([NONE])
+    return pack(*np.ix_(np.flatnonzero(attributes), previous, labels)).ravel()
+
+
+def _check_size(dataset: Dataset, settings: Settings, n_weights: int, n_trained: int) -> None:
+    lengths = chain.from_iterable(np.diff(shard.batch.starts).tolist() for shard in dataset.shards)
+    check_room(settings, len(dataset.labels), n_weights, n_trained, lengths)
+    if n_weights > MAX_WEIGHTS:
+        raise ValueError(
+            f"{n_weights:,} weights are over the limit of {MAX_WEIGHTS:,}; raise min_freq, or turn "
+            "off all_possible_states"
+        )
+
+
+def _first_equal(values: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """For each value, the index of the first that equals it."""
+    _, firsts, groups = np.unique(values, return_index=True, return_inverse=True)
+    return firsts[groups]
