@@ -43,7 +43,7 @@ sanitize: sanitized
 	cd $(SANITIZED) && $(SANITIZED_PYTHON) -m pytest --capture=sys -m "not measures_memory"
 
 fuzz: sanitized
-	cd $(SANITIZED) && $(SANITIZED_PYTHON) -m tests.fuzzing --seconds $(SECONDS) $(PARSERS)
+	cd $(SANITIZED) && $(SANITIZED_PYTHON) -m tests.support.fuzzing --seconds $(SECONDS) $(PARSERS)
 
 # A copy of the checkout, built with bounds checks, AddressSanitizer and UBSan.
 sanitized: .venv/has-test .venv/has-wheel

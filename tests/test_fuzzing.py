@@ -1,6 +1,6 @@
 import pytest
 
-from .fuzzing import PARSERS, run_case
+from .support.fuzzing import PARSERS, run_case
 
 
 @pytest.mark.parametrize("parser", PARSERS)

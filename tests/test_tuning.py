@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastcrf import CRF, Template, f1_scorer, read_conll, tune
 from fastcrf.training import penalty_path as search
 
-from .test_continued_training import rich_data
+from .training.test_continued_training import rich_data
 
 GRID = {"c1": [0, 0.5], "c2": [0.05, 30]}
 

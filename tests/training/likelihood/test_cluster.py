@@ -8,8 +8,8 @@ import pytest
 
 from fastcrf import CRF, read_conll
 
-from . import enumeration as brute
-from .test_continued_training import rich_data
+from ...support import enumeration as brute
+from ..test_continued_training import rich_data
 
 distributed = pytest.importorskip("distributed")
 

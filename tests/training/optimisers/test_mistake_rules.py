@@ -10,7 +10,7 @@ import pytest
 import fastcrf
 from fastcrf import CRF
 
-from . import enumeration
+from ...support import enumeration
 
 RULES = [
     ("ap", {}),

@@ -8,7 +8,7 @@ import pytest
 import fastcrf
 from fastcrf.cli import main
 
-from .test_conll import CONLLU
+from ..corpora.test_conll import CONLLU
 
 
 def test_a_pipeline_through_standard_streams(demo_dir, demo_crf, tmp_path):

@@ -10,8 +10,8 @@ import fastcrf
 from fastcrf import CRF
 from fastcrf.cli import main
 
-from . import enumeration as brute
-from .test_continued_training import rich_data
+from ...support import enumeration as brute
+from ..test_continued_training import rich_data
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 

@@ -11,7 +11,7 @@ import pytest
 import fastcrf
 from fastcrf import CRF, read_conll, read_segmented, read_spans
 
-from .test_tokenizers import random_text
+from ..corpora.test_tokenizers import random_text
 
 TEXT = "Ann Lee left Oslo."
 SEGMENTED = "我们 喜欢\u3000北京大学 。\n\n他  喜欢\t我们 。\n"

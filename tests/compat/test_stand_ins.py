@@ -19,7 +19,7 @@ from sklearn.model_selection import GridSearchCV
 from fastcrf.compat import pycrfsuite as ours
 from fastcrf.compat.sklearn_crfsuite import CRF, metrics, scorers
 
-from .test_crfsuite_file import random_corpus, train
+from ..formats.test_crfsuite import random_corpus, train
 
 ALGORITHMS = ["lbfgs", "l2sgd", "ap", "pa", "arow"]
 KEEP_NEGATIVE = {"feature.minfreq": -1e30}  # or CRFsuite drops pairs whose values sum below 0

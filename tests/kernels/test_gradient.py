@@ -16,7 +16,7 @@ from fastcrf.training.data.spill import Storage
 from fastcrf.training.likelihood import threads as objective
 from fastcrf.training.problem import Problem
 
-from . import enumeration as brute
+from ..support import enumeration as brute
 
 STEPS = 1e-5, -1e-5
 

@@ -18,8 +18,8 @@ from fastcrf.training.data import memory
 from fastcrf.training.data import spill as shelf
 from fastcrf.training.optimisers import online
 
-from . import enumeration as brute
-from .test_continued_training import rich_data
+from ...support import enumeration as brute
+from ..test_continued_training import rich_data
 
 RICH = {"edge_prefix": "edge:", "max_iterations": 8}
 

@@ -10,7 +10,7 @@ import pytest
 import fastcrf
 from fastcrf import CRF, Template, read_conll
 
-from . import enumeration as brute
+from ..support import enumeration as brute
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import fastcrf
 from fastcrf import CRF
 from fastcrf.cli import main
 
-from .test_posterior import Case
+from ..kernels.test_posterior import Case
 
 HOSTILE = "<script>alert(1)</script>\"'&amp;</style><img/src=x>"
 

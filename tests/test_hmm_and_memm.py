@@ -16,7 +16,7 @@ import fastcrf
 from fastcrf import CRF, HMM, MEMM, read_conll
 from fastcrf.cli import main
 
-from . import enumeration
+from .support import enumeration
 
 LABELS = ["a", "b", "c"]
 TOPOLOGY = [("a", "a"), ("a", "b"), ("b", "c"), ("c", "a"), ("c", "c"), (None, "a"), (None, "c")]

@@ -13,7 +13,7 @@ from fastcrf import CRF, Template
 
 X = [[["a\0b", "a"], ["line\nbreak", b"\xff"], ["語"]]]
 Y = [[":", 7, "\ud800"]]
-MODELS = Path(__file__).with_name("models")
+MODELS = Path(__file__).parents[1] / "models"
 OLD_MODELS = json.loads((MODELS / "expected.json").read_text())
 
 

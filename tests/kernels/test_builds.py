@@ -12,14 +12,14 @@ from fastcrf import _core, kernel_build
 
 KERNEL_TESTS = [
     "test_lattice.py",
-    "test_gradient.py",
-    "test_training.py",
-    "test_prediction.py",
-    "test_posterior.py",
-    "test_vectors.py",
-    "test_edges.py",
-    "test_mistake_rules.py",
-    "test_older_models.py",
+    "test_hmm_and_memm.py",
+    "features/test_vectors.py",
+    "inference/test_prediction.py",
+    "kernels/test_gradient.py",
+    "kernels/test_posterior.py",
+    "training/test_training.py",
+    "training/optimisers/test_mistake_rules.py",
+    "training/weights/test_edges.py",
 ]
 
 
@@ -36,7 +36,7 @@ def test_other_build(build):
         pytest.skip(f"this CPU cannot run the {build} kernels")
     chosen = run_python("-c", "import fastcrf; print(fastcrf.kernel_build())", build=build)
     assert chosen.stdout.strip() == build
-    files = [str(Path(__file__).with_name(name)) for name in KERNEL_TESTS]
+    files = [str(Path(__file__).parents[1] / name) for name in KERNEL_TESTS]
     result = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, build=build)
     assert result.returncode == 0, result.stdout
 

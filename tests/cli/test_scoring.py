@@ -7,7 +7,7 @@ import pytest
 import fastcrf
 from fastcrf import CRF, read_conll, read_spans
 
-from .test_conll import CONLLU
+from ..corpora.test_conll import CONLLU
 
 GUESS = {"start": 0, "end": 3, "type": "LOC", "probability": 0.4, "text": "Ann"}
 

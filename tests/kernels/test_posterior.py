@@ -9,7 +9,7 @@ import pytest
 
 from fastcrf import CRF, NoPathError
 
-from . import enumeration as brute
+from ..support import enumeration as brute
 
 LABEL_SETS = {
     "IOB2": ["O", "B-X", "I-X", "B-Y", "I-Y"],

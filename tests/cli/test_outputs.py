@@ -11,7 +11,7 @@ import pytest
 import fastcrf
 from fastcrf import CRF, read_conll
 
-from .test_conll import CONLLU
+from ..corpora.test_conll import CONLLU
 
 NAMES = "Ann B-PER\nLee I-PER\nleft O\n\nBob B-PER\n"
 FEATURES = "X\tw=a\tbias\nY\tw=b\tbias\n"
