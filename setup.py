@@ -15,7 +15,7 @@ CHECKED = bool(os.environ.get("FASTCRF_SANITIZE"))  # see `make sanitize`
 
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] * CHECKED
 OPTIMISATION = ["-O2", "-g1", *SANITIZERS] if CHECKED else ["-O3", "-g0"]
-COMMON_FLAGS = [] if MSVC else [*OPTIMISATION, "-ffp-contract=fast"]
+COMMON_FLAGS = ["/D__builtin_prefetch=(void)"] if MSVC else [*OPTIMISATION, "-ffp-contract=fast"]
 # The kernels rely on inlining to fix their tile sizes, and the readers of attributes gain by it.
 INLINE_FLAGS = [] if MSVC or CHECKED else ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 BUILD_FLAGS = {"baseline": []}

@@ -9,7 +9,6 @@ from benchmarks.clients import Client
 from benchmarks.hmm import Hmm
 from benchmarks.jobs import (
     Ask,
-    Fit,
     Gradient,
     Job,
     Marginals,
@@ -17,6 +16,7 @@ from benchmarks.jobs import (
     SklearnFits,
     Tag,
     TrainCommand,
+    TrainedModel,
     Tune,
     Words,
 )
@@ -50,9 +50,9 @@ SAME_CHUNKER = SAME_OPTIMUM, score_between(93.46, 93.66)
 def fits(workload: str, *targets: Target, route: Route = "objects") -> Jobs:
     """CRFsuite, then fastcrf on one and on two threads with the same targets."""
     return {
-        Fit(workload, CRFsuite()): [],
-        Fit(workload, FastCRF(1, route=route)): targets,
-        Fit(workload, FastCRF(2, route=route)): targets,
+        TrainedModel(workload, CRFsuite()): [],
+        TrainedModel(workload, FastCRF(1, route=route)): targets,
+        TrainedModel(workload, FastCRF(2, route=route)): targets,
     }
 
 
@@ -61,17 +61,23 @@ def race(
 ) -> Jobs:
     """`fits` with a ratio for each number of threads, and then the baseline kernels."""
     return {
-        Fit(workload, CRFsuite(), sentences): [],
-        **{Fit(workload, FastCRF(n), sentences): [faster(ratios[n - 1]), *targets] for n in (1, 2)},
-        Fit(workload, BASELINE, sentences): [faster(1), *targets],
+        TrainedModel(workload, CRFsuite(), sentences): [],
+        **{
+            TrainedModel(workload, FastCRF(n), sentences): [faster(ratios[n - 1]), *targets]
+            for n in (1, 2)
+        },
+        TrainedModel(workload, BASELINE, sentences): [faster(1), *targets],
     }
 
 
 def template_against(features: Callable[..., list[Any]], *ratios: int) -> Jobs:
     tools = *(FastCRF(n, route="template") for n in (1, 2)), replace(BASELINE, route="template")
     return {
-        Tag(Fit("chunk", CRFsuite()), features): [],
-        **{Tag(Fit("chunk", tool)): [faster(r)] for tool, r in zip(tools, ratios, strict=False)},
+        Tag(TrainedModel("chunk", CRFsuite()), features): [],
+        **{
+            Tag(TrainedModel("chunk", tool)): [faster(r)]
+            for tool, r in zip(tools, ratios, strict=False)
+        },
     }
 
 
@@ -79,7 +85,7 @@ CASES = {
     "fit-chunk": Case(
         "Chunking from Python lists, to convergence.",
         race("chunk", (20, 35), *SAME_CHUNKER)
-        | {Fit("chunk", CRFsuite(stand_in=True)): [faster(8), *SAME_CHUNKER]},
+        | {TrainedModel("chunk", CRFsuite(stand_in=True)): [faster(8), *SAME_CHUNKER]},
     ),
     "fit-chunk-template": Case(
         "fastcrf expands a template over (word, POS) rows; CRFsuite is given ready lists.",
@@ -113,26 +119,29 @@ CASES = {
     "fit-partial": Case(
         "Chunking with half of the labels hidden at random, beside the same with all of them.",
         {
-            Fit("chunk", FastCRF(2, route="template")): [],
-            Fit("chunk-partial", FastCRF(2, route="template")): [score_within(1.5)],
+            TrainedModel("chunk", FastCRF(2, route="template")): [],
+            TrainedModel("chunk-partial", FastCRF(2, route="template")): [score_within(1.5)],
         },
     ),
     "fit-edges": Case(
         "Chunking with a small template in which the part of speech weighs each pair of labels.",
-        {Fit("chunk-edges", FastCRF(2, route="template")): []},
+        {TrainedModel("chunk-edges", FastCRF(2, route="template")): []},
     ),
     "fit-small": Case(
         f"Chunking on {SMALL} sentences, to convergence.",
         race("chunk", (5, 5), SAME_OPTIMUM, sentences=SMALL)
-        | {Fit("chunk", PurePython(), SMALL): []},
+        | {TrainedModel("chunk", PurePython(), SMALL): []},
     ),
     **{
         f"{algorithm}-chunk": Case(
             f"{epochs} epochs, each side with its own measure of the loss.",
             {
-                Fit("chunk", CRFsuite(algorithm)): [],
-                Fit("chunk", FastCRF(1, algorithm)): [faster(8), score_within(0.3)],
-                Fit("chunk", CRFsuite(algorithm, stand_in=True)): [faster(8), score_within(0.3)],
+                TrainedModel("chunk", CRFsuite(algorithm)): [],
+                TrainedModel("chunk", FastCRF(1, algorithm)): [faster(8), score_within(0.3)],
+                TrainedModel("chunk", CRFsuite(algorithm, stand_in=True)): [
+                    faster(8),
+                    score_within(0.3),
+                ],
             },
         )
         for algorithm, epochs in EPOCHS.items()
@@ -152,10 +161,10 @@ CASES = {
         f"tag-{workload}": Case(
             "Tagging the test set from dicts or lists.",
             {
-                Tag(Fit(workload, CRFsuite())): [],
-                Tag(Fit(workload, FastCRF(1))): [faster(8)],
-                Tag(Fit(workload, FastCRF(2))): [],
-                Tag(Fit(workload, BASELINE)): [faster(1)],
+                Tag(TrainedModel(workload, CRFsuite())): [],
+                Tag(TrainedModel(workload, FastCRF(1))): [faster(8)],
+                Tag(TrainedModel(workload, FastCRF(2))): [],
+                Tag(TrainedModel(workload, BASELINE)): [faster(1)],
             },
         )
         for workload in ("ner", "chunk", "morph")
@@ -163,10 +172,10 @@ CASES = {
     "marginals-ner": Case(
         "Every label's marginal, from dicts. The stand-in returns dicts too, and not arrays.",
         {
-            Marginals(Fit("ner", CRFsuite())): [],
-            Marginals(Fit("ner", FastCRF(1))): [faster(10)],
-            Marginals(Fit("ner", BASELINE)): [faster(1)],
-            Marginals(Fit("ner", CRFsuite(stand_in=True))): [],
+            Marginals(TrainedModel("ner", CRFsuite())): [],
+            Marginals(TrainedModel("ner", FastCRF(1))): [faster(10)],
+            Marginals(TrainedModel("ner", BASELINE)): [faster(1)],
+            Marginals(TrainedModel("ner", CRFsuite(stand_in=True))): [],
         },
     ),
     **{
@@ -205,7 +214,7 @@ CASES = {
     "questions": Case(
         "Each way of predicting, on chunk's test set from rows, on one thread.",
         {
-            Ask(Fit("chunk", FastCRF(1, route="template")), *question): []
+            Ask(TrainedModel("chunk", FastCRF(1, route="template")), *question): []
             for question in [
                 ("predict",),
                 ("predict_proba",),
@@ -233,11 +242,13 @@ CASES = {
             StartUp("import numpy"): [],
             StartUp("import fastcrf", "import numpy"): [faster(2)],
             StartUp("from fastcrf import CRF", "import numpy"): [],
-            StartUp("load(MODEL)", "from fastcrf import load", Fit("chunk", FastCRF(2))): [
+            StartUp("load(MODEL)", "from fastcrf import load", TrainedModel("chunk", FastCRF(2))): [
                 faster(1)
             ],
             StartUp(
-                "Tagger().open(MODEL)", "from pycrfsuite import Tagger", Fit("chunk", CRFsuite())
+                "Tagger().open(MODEL)",
+                "from pycrfsuite import Tagger",
+                TrainedModel("chunk", CRFsuite()),
             ): [],
         },
     ),

@@ -24,7 +24,7 @@ from benchmarks.workloads import CHUNK_TEMPLATE, WORKLOADS, as_dicts
 from fastcrf._base.threads import Workers
 from fastcrf.model.parameters import Settings
 from fastcrf.training.data.dataset import read_dataset
-from fastcrf.training.data.spill import Storage
+from fastcrf.training.data.spill import MemoryBudget
 from fastcrf.training.problem import Problem
 
 SPLITS: tuple[Split, ...] = ("train", "test")
@@ -71,12 +71,12 @@ def result_of(job: Job, run: Run) -> Result:
 
 
 @dataclass(frozen=True)
-class Fit:
+class TrainedModel:
     workload: str
     tool: Tool
     sentences: int | None = None
 
-    def model_file(self, run: Run) -> Path:
+    def native(self, run: Run) -> Path:
         return run.scratch / "".join(filter(str.isalnum, repr(self)))
 
     def measure(self, run: Run) -> Result:
@@ -87,9 +87,9 @@ class Fit:
             X, y = workload.feature_file("train", limit, run.scratch), []
         else:
             X, y = self._load(load, "train", limit)
-        fit = partial(self.tool.fit, workload, X, y, self.model_file(run))
+        fit = partial(self.tool.fit, workload, X, y, self.native(run))
         (model, objective), cost = cost_of_call(fit, run.repeat)
-        self.model_file(run).write_bytes(pickle.dumps(model))
+        self.native(run).write_bytes(pickle.dumps(model))
         X, y = self._load(load, "test", limit)
         score = _score(workload.corpus, y, self.tool.tagger(model)(X))
         return Result(self.tool.name, cost, objective, score)
@@ -107,12 +107,12 @@ class Fit:
 class Tag:
     """Tag the test set with the model of `fit`. A `features` function is timed too."""
 
-    fit: Fit
+    fit: TrainedModel
     features: Callable[[Sequence[Row]], list[Any]] | None = None
 
     def measure(self, run: Run) -> Result:
         workload, tool = WORKLOADS[self.fit.workload], self.fit.tool
-        tag = tool.tagger(pickle.loads(self.fit.model_file(run).read_bytes()))
+        tag = tool.tagger(pickle.loads(self.fit.native(run).read_bytes()))
         from_words = self.features or tool.route == "template"
         X, y = (workload.rows if from_words else workload.load)("test", run.sentences)
         predicted, cost = cost_of_call(
@@ -125,10 +125,10 @@ class Tag:
 class Marginals:
     """Of every label on the test set: as sklearn-crfsuite gives them, or as fastcrf's arrays."""
 
-    fit: Fit
+    fit: TrainedModel
 
     def measure(self, run: Run) -> Result:
-        model, tool = pickle.loads(self.fit.model_file(run).read_bytes()), self.fit.tool
+        model, tool = pickle.loads(self.fit.native(run).read_bytes()), self.fit.tool
         if isinstance(tool, CRFsuite):
             module = import_module("fastcrf.compat." * tool.stand_in + "sklearn_crfsuite")
             name, call = module.__name__, module.CRF(model_filename=model).predict_marginals
@@ -142,12 +142,12 @@ class Marginals:
 class Ask:
     """Call a method of the fastcrf model of `fit` on the test set's rows."""
 
-    fit: Fit
+    fit: TrainedModel
     method: str
     arguments: tuple[int, ...] = ()
 
     def measure(self, run: Run) -> Result:
-        method = getattr(pickle.loads(self.fit.model_file(run).read_bytes()), self.method)
+        method = getattr(pickle.loads(self.fit.native(run).read_bytes()), self.method)
         X, _ = WORKLOADS[self.fit.workload].rows("test", run.sentences)
         _, cost = cost_of_call(lambda: method(X, *self.arguments), run.repeat)
         return Result(f"{self.method}({', '.join(['X', *map(str, self.arguments)])})", cost)
@@ -261,7 +261,7 @@ def _fastcrf_objective(
     """The only use of fastcrf's internals."""
     with Workers(n_jobs) as workers:
         settings = Settings(**fastcrf.CRF().get_params())
-        problem = Problem(read_dataset(X, y, None, Storage(np.inf)), settings, workers)
+        problem = Problem(read_dataset(X, y, None, MemoryBudget(np.inf)), settings, workers)
         weights = np.random.default_rng(0).normal(0, 0.3, problem.layout.n_weights)
         yield partial(problem.likelihood, weights.astype(np.float32), np.zeros(len(weights), "f4"))
 

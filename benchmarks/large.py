@@ -25,7 +25,7 @@ from fastcrf._base.threads import Workers
 from fastcrf.features.blocks import read_blocks
 from fastcrf.model.parameters import Settings
 from fastcrf.training.data.dataset import read_dataset, shard_bytes
-from fastcrf.training.data.spill import Storage
+from fastcrf.training.data.spill import MemoryBudget
 from fastcrf.training.problem import Problem
 
 CAP = 10**9
@@ -75,7 +75,7 @@ def _read_file(path: Path) -> tuple[float, float]:
     for _ in read_blocks(corpus, 0):
         pass
     parsed = time.perf_counter()
-    read_dataset(corpus, None, None, Storage(UNLIMITED))
+    read_dataset(corpus, None, None, MemoryBudget(UNLIMITED))
     return parsed - start, time.perf_counter() - parsed
 
 
@@ -148,9 +148,9 @@ def cold(scratch: Path, scale: float) -> Iterator[str]:
 
 def _measure_sizes(scratch: Path) -> str:
     settings = Settings(**chunker().get_params())
-    dataset = read_dataset(chunk_corpus(scratch), None, settings.template, Storage(UNLIMITED))
+    dataset = read_dataset(chunk_corpus(scratch), None, settings.template, MemoryBudget(UNLIMITED))
     problem = Problem(dataset, settings, Workers(1))
-    n_tokens = sum(plan.n_tokens for plan in problem.plans.outlines)
+    n_tokens = sum(plan.n_tokens for plan in problem.plans.sizes)
     on_disk = sum(a.nbytes for plan in problem.plans for a in plan.parts()[2] if a is not None)
     return (
         f"bytes a token: {sum(map(shard_bytes, dataset.shards)) / n_tokens:.0f} as a shard, "

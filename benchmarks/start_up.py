@@ -6,7 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from benchmarks.jobs import Fit, Result, Run
+from benchmarks.jobs import Result, Run, TrainedModel
 from benchmarks.measure import Cost
 
 TIMER = "import time; {}; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
@@ -18,12 +18,12 @@ class StartUp:
 
     statement: str
     before: str = "pass"
-    fit: Fit | None = None
+    fit: TrainedModel | None = None
 
     def measure(self, run: Run) -> Result:
         name, path = f"`{self.statement}`", ""
         if self.fit:
-            path = model = pickle.loads(self.fit.model_file(run).read_bytes())
+            path = model = pickle.loads(self.fit.native(run).read_bytes())
             if not isinstance(model, str):
                 model.save(path := str(run.scratch / "start-up.fcrf"))
             name += f", of {os.path.getsize(path) / 1e6:.1f} MB"

@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._base.attribute_block import AttributeBlock
-from ._base.threads import Span
-from .features.batch import Batch
-from .labels.ids import Label, Labelling
+from ._base.threads import Slice
 
+_Label = str | int
 _Floats = NDArray[np.float32]
 _Doubles = NDArray[np.float64]
 _Reals = NDArray[np.floating[Any]]
@@ -55,8 +54,8 @@ class Plan:
     def __init__(
         self,
         layout: Layout,
-        batch: Batch,
-        labelling: Labelling | None = None,
+        batch: tuple[Any, ...],
+        labelling: tuple[Any, ...] | None = None,
         weights: _Floats | None = None,
     ) -> None: ...
     @property
@@ -66,15 +65,6 @@ class Plan:
     def from_parts(layout: Layout, parts: object) -> Plan: ...
 
 class Posterior:
-    def __init__(
-        self,
-        plan: Plan,
-        table: _Floats,
-        steering: _Floats | None,
-        log_space: bool,
-        clamped: bool = False,
-        first: int = 0,
-    ) -> None: ...
     def decode(self) -> NDArray[np.int32]: ...
     def log_partitions(self, less_gold: bool = False) -> _Doubles: ...
     def marginals(self) -> _Floats: ...
@@ -89,16 +79,27 @@ class Posterior:
     ) -> _Doubles: ...
     def best_paths(self, limit: int) -> tuple[NDArray[np.int32], NDArray[np.int64], _Doubles]: ...
 
+class PlanPosterior(Posterior):
+    def __init__(
+        self,
+        plan: Plan,
+        table: _Floats,
+        decode_bias: _Floats | None,
+        log_space: bool,
+        clamped: bool = False,
+        first: int = 0,
+    ) -> None: ...
+
 class Decoder:
     def __init__(
-        self, layout: Layout, table: _Floats, steering: _Floats | None, names: tuple[Label, ...]
+        self, layout: Layout, table: _Floats, decode_bias: _Floats | None, names: tuple[_Label, ...]
     ) -> None: ...
-    def decode(self, block: AttributeBlock) -> list[Label] | None: ...
+    def decode(self, block: AttributeBlock) -> list[_Label] | None: ...
 
-def spell(
-    ids: NDArray[np.int32], starts: NDArray[np.int64], names: tuple[Label, ...]
-) -> list[list[Label]]: ...
-def name_columns(rows: _Floats, names: tuple[Label, ...]) -> list[dict[Label, float]]: ...
+def name_labels(
+    ids: NDArray[np.int32], starts: NDArray[np.int64], names: tuple[_Label, ...]
+) -> list[list[_Label]]: ...
+def name_columns(rows: _Floats, names: tuple[_Label, ...]) -> list[dict[_Label, float]]: ...
 def differentiate(
     plan: Plan,
     first: int,
@@ -119,32 +120,26 @@ def learn(
     log_space: bool,
 ) -> float: ...
 
-class Scores:
+class ScoresPosterior(Posterior):
+    places: NDArray[np.int64]
     def __init__(
         self,
         emissions: _Reals,
         chain: _Doubles,
         mask: NDArray[np.uint8] | None,
         rows: NDArray[np.int64],
+        tags: NDArray[np.int64] | None = None,
     ) -> None: ...
-    def sum(self, totals: _Doubles, tags: NDArray[np.int64] | None) -> None: ...
     def derive(
-        self,
-        totals: _Doubles,
-        tags: NDArray[np.int64] | None,
-        weights: _Doubles,
-        d_emissions: _Reals,
-        of_chain: bool,
-    ) -> _Doubles: ...
-    def decode(self, tags: NDArray[np.int64]) -> None: ...
-    def rank(self, tags: NDArray[np.int64], log_probabilities: _Doubles) -> None: ...
+        self, weights: _Doubles, d_emissions: _Reals, of_chain: bool
+    ) -> tuple[_Doubles, _Doubles]: ...
 
-class Search:
+class LbfgsVectors:
     point: _Floats
     gradient: _Floats
     trial_point: _Floats
     trial_gradient: _Floats
-    scaling: _Floats
+    preconditioner: _Floats
     l2: _Floats
     slope: _Floats
     spare: _Floats
@@ -155,7 +150,7 @@ class Search:
     def state(self, n_pairs: int) -> list[_Floats]: ...
     def keep_oldest_pairs(self, count: int) -> None: ...
     def accept_trial(self) -> None: ...
-    def absorb(self, span: Span) -> _Doubles: ...
-    def bend(self, a: _Doubles, span: Span) -> _Doubles: ...
-    def aim(self, b: _Doubles, span: Span) -> None: ...
-    def advance(self, length: float, span: Span) -> _Doubles: ...
+    def update_history(self, part: Slice) -> _Doubles: ...
+    def first_loop(self, a: _Doubles, part: Slice) -> _Doubles: ...
+    def second_loop(self, b: _Doubles, part: Slice) -> None: ...
+    def trial_step(self, length: float, part: Slice) -> _Doubles: ...

@@ -24,11 +24,11 @@ from ._base.attribute_block cimport AttributeBlock
 from ._base.buffer cimport Buffer, push
 from ._kernels cimport types
 from ._kernels.chain cimport posterior
-from ._kernels.scoring.bundles cimport clamp, origin_of
-from ._kernels.hashing cimport scramble
 from ._kernels.chain.lattice cimport length_of, path_score
 from ._kernels.chain.nbest cimport rank_paths
-from ._kernels.scoring.planning cimport Atlas, copy_vectors, fill_plan, plan_edges
+from ._kernels.hashing cimport scramble
+from ._kernels.scoring.bundles cimport clamp
+from ._kernels.scoring.planning cimport LayoutView, copy_vectors, fill_plan, plan_edges
 from ._kernels.simd cimport cpu_has_avx2, cpu_has_avx512, flush_denormals, restore_denormals
 from ._kernels.types cimport (
     BUNDLE, CHAIN_ROWS, MAX_MEMORY, EdgeEntry, Lattice, Place, Run, Task,
@@ -56,7 +56,7 @@ LABEL_BITS = types.LABEL_BITS
 SCORING_COST = types.SCORING_COST
 MAX_MEMORIES = MAX_MEMORY
 RULES = {
-    "sgd": types.LEADER, "ap": types.PERCEPTRON, "pa": types.PASSIVE_AGGRESSIVE, "arow": types.AROW
+    "sgd": types.FTRL, "ap": types.PERCEPTRON, "pa": types.PASSIVE_AGGRESSIVE, "arow": types.AROW
 }
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from .analysis import explanations as explanation
+from .analysis import explanations
 from .analysis.explanations import Explanation
 from .corpora.tokenization import cut, tokenize
 from .estimators.log_linear import LogLinear
@@ -61,7 +61,7 @@ class CRF(LogLinear):
         tokens = list(tokens) if isinstance(tokens, Iterator) else tokens
         predicted = self.predict_single(tokens)
         chosen = predicted if labels is None else labels
-        result = explanation.explain(self.model_, tokens, chosen, self.label_bias or {})
+        result = explanations.explain(self.model_, tokens, chosen, self.label_bias or {})
         path = [token.label for token in result.tokens]
         if (
             self.model_.structure.fixed is not None

@@ -12,7 +12,7 @@ from .estimators.base import Estimator
 from .features.blocks import LabelSequences, Sequences
 from .model.parameters import Settings
 from .training.data.dataset import read_dataset
-from .training.data.spill import Storage
+from .training.data.spill import MemoryBudget
 from .training.hmm import WORDS, count
 
 
@@ -42,8 +42,8 @@ class HMM(Estimator):
     ) -> HMM:
         """Count the words and labels of a corpus, each sequence as often as its weight says."""
         settings = self._settings()
-        with Storage(settings.max_memory) as storage:
-            return self._use(count(read_dataset(X, y, WORDS, storage, sample_weight), settings))
+        with MemoryBudget(settings.max_memory) as budget:
+            return self._use(count(read_dataset(X, y, WORDS, budget, sample_weight), settings))
 
     def joint_log_likelihood(
         self, X: Sequences, y: LabelSequences | None = None

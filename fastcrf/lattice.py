@@ -17,9 +17,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._base.arrays import offsets, runs
 from ._base.checks import aligned, check_count
 from ._base.threads import Workers
-from ._core import BUNDLE_SIZE, SCORING_COST, Scores
+from ._core import BUNDLE_SIZE, SCORING_COST, ScoresPosterior
 
 __all__ = ["LEFT_OUT", "Gradients", "Lattice"]
 
@@ -57,12 +58,12 @@ class Lattice:
         self.dtype = np.dtype(np.float64 if emissions.dtype == np.float64 else np.float32)
         self._emissions: Reals = emissions.astype(self.dtype, "C", "same_kind", copy=False)
         *self._shape, n = emissions.shape
-        self._chain = np.zeros((n + 2, n))
+        self._chain = np.zeros((n + 3, n))  # Its last rows are for every, the first and last token.
         self._chain[:n] = _shaped("transitions", transitions, n, n)
         if start is not None:
-            self._chain[n] = _shaped("start", start, n)
+            self._chain[-2] = _shaped("start", start, n)
         if end is not None:
-            self._chain[n + 1] = _shaped("end", end, n)
+            self._chain[-1] = _shaped("end", end, n)
         self._mask = None if mask is None else _switches("mask", mask, *self._shape)
         self._n_jobs = n_jobs
 
@@ -79,7 +80,7 @@ class Lattice:
     def viterbi(self) -> NDArray[np.int64]:
         """The (batch, length) tags of the best paths, with LEFT_OUT where the mask says so."""
         tags = np.full(self._shape, LEFT_OUT, np.int64)
-        self._ask(lambda scores: scores.decode(tags))
+        self._ask(lambda posterior: tags.put(posterior.places, posterior.decode()))
         return tags
 
     def nbest(self, n: int) -> tuple[NDArray[np.int64], Doubles]:
@@ -91,7 +92,19 @@ class Lattice:
         tags = np.full((n, *self._shape), LEFT_OUT, np.int64)
         shares = np.full((n, len(self._emissions)), -np.inf)
         shares[0] = 0
-        self._ask(lambda scores: scores.rank(tags, shares))
+
+        def rank(posterior: ScoresPosterior) -> None:
+            labels, rows, log_probabilities = posterior.best_paths(n)
+            firsts = np.flatnonzero(np.diff(rows, prepend=-1))  # of each row's paths
+            n_paths = np.diff(firsts, append=len(rows))
+            ranks = runs(0 * firsts, n_paths)
+            shares[ranks, rows] = log_probabilities
+            lengths = np.bincount(posterior.places // max(tags.shape[2], 1))[rows[firsts]]
+            origins, lengths = offsets(lengths)[:-1].repeat(n_paths), lengths.repeat(n_paths)
+            places = posterior.places[runs(origins, lengths)]
+            tags.put(ranks.repeat(lengths) * tags[0].size + places, labels)
+
+        self._ask(rank)
         return tags, shares
 
     def loss(self, tags: ArrayLike) -> Doubles:
@@ -111,7 +124,7 @@ class Lattice:
         weights = np.ones(n_rows) if weights is None else _shaped("weights", weights, n_rows)
         losses, d_emissions, d_chain = self._loss(tags, np.ascontiguousarray(weights, np.float64))
         d_chain = d_chain.astype(self.dtype)
-        return losses, Gradients(d_emissions, d_chain[:-2], d_chain[-2], d_chain[-1])
+        return losses, Gradients(d_emissions, d_chain[:-3], d_chain[-2], d_chain[-1])
 
     def _loss(self, tags: ArrayLike, weights: Doubles | None) -> list[Any]:
         tags, known = aligned(tags), copy(self)
@@ -133,17 +146,17 @@ class Lattice:
         self, tags: NDArray[np.int64] | None, weights: Doubles | None, *, of_chain: bool = True
     ) -> list[Any]:
         """Each row's log Z less its tags' score and, given weights, their sum's derivatives."""
-        totals = np.zeros(len(self._emissions))
         if weights is None:
-            self._ask(lambda scores: scores.sum(totals, tags))
-            return [totals]
+            first, *others = self._ask(lambda each: each.log_partitions(tags is not None), tags)
+            return [sum(others, first)]
         d_emissions = np.zeros(self._emissions.shape, self.dtype)
-        first, *others = self._ask(
-            lambda scores: scores.derive(totals, tags, weights, d_emissions, of_chain)
-        )
-        return [totals, d_emissions, sum(others, first)]
+        shares = self._ask(lambda each: each.derive(weights, d_emissions, of_chain), tags)
+        totals, d_chain = (sum(parts[1:], parts[0]) for parts in zip(*shares, strict=True))
+        return [totals, d_emissions, d_chain]
 
-    def _ask(self, question: Callable[[Scores], Result]) -> list[Result]:
+    def _ask(
+        self, question: Callable[[ScoresPosterior], Result], tags: NDArray[np.int64] | None = None
+    ) -> list[Result]:
         """The answers for each thread's share of the rows."""
         n_rows, _, n_labels = self._emissions.shape
         mask = None if self._mask is None else self._mask.view(np.uint8)
@@ -152,7 +165,7 @@ class Lattice:
             rows = rows[np.argsort(mask.sum(axis=1), kind="stable")]
 
         def ask(share: NDArray[np.int64]) -> Result:
-            return question(Scores(self._emissions, self._chain, mask, share))
+            return question(ScoresPosterior(self._emissions, self._chain, mask, share, tags))
 
         work = self._emissions.size * (n_labels + SCORING_COST)
         if (n_shares := min(work // THREAD_WORK, n_rows // BUNDLE_SIZE)) < 2:

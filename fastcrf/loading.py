@@ -10,7 +10,7 @@ from .crf import CRF
 from .estimators.base import Estimator
 from .hmm import HMM
 from .memm import MEMM
-from .model.trained import Fit
+from .model.trained import TrainedModel
 
 ESTIMATORS: dict[str, type[Estimator]] = {each.KIND: each for each in (CRF, MEMM, HMM)}
 
@@ -24,5 +24,5 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[by
         return load(io.BytesIO(source))
     if not hasattr(source, "read"):
         raise TypeError(f"expected a path, bytes or a binary stream, not {type(source).__name__}")
-    fit = Fit.read(source.read(), str(getattr(source, "name", "the data")))
-    return ESTIMATORS[fit.settings.kind].from_fit(fit)
+    fit = TrainedModel.read(source.read(), str(getattr(source, "name", "the data")))
+    return ESTIMATORS[fit.settings.kind].from_trained(fit)

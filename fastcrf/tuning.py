@@ -12,7 +12,7 @@ from .features.blocks import LabelSequences, Sequences
 from .labels.evaluation import align
 from .model.parameters import Settings, check
 from .training.data.dataset import Dataset, read_dataset
-from .training.data.spill import Storage
+from .training.data.spill import MemoryBudget
 from .training.loop.dev import DevSet
 from .training.loop.progress import progress_bar
 from .training.penalty_path import Penalties, folds_of, path_through, scores_along
@@ -65,14 +65,14 @@ def tune(
         raise ValueError("y_dev needs X_dev")
     if not isinstance(folds, Integral) or folds < 2:
         raise ValueError(f"folds must be an integer from 2, not {folds!r}")
-    with Storage(settings.max_memory) as storage:
-        dataset = read_dataset(X, y, settings.template, storage, sample_weight)
+    with MemoryBudget(settings.max_memory) as budget:
+        dataset = read_dataset(X, y, settings.template, budget, sample_weight)
         if X_dev is None:
             trials = _rank(path, folds_of(dataset, folds), folds, settings)
         else:
             trials = _rank(path, [(dataset, DevSet.read(X_dev, y_dev, dataset))], 1, settings)
         best = replace(settings, c1=trials[0].c1, c2=trials[0].c2)
-        return Tuning(CRF.from_fit(train(dataset, best)), trials)
+        return Tuning(CRF.from_trained(train(dataset, best)), trials)
 
 
 def _rank(

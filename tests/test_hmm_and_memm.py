@@ -85,12 +85,12 @@ def test_probabilities_equal_enumeration(kind, topology, edges, vectors, tmp_pat
         exact = path_probabilities(kind, enumeration.weights_of(model), tokens, topology)
         assert_predicts(model.set_params(label_bias=None, constraints=None), tokens, exact)
         model.set_params(label_bias={"b": 1}, constraints=[*TOPOLOGY[1:], ("b", "a")])
-        steered = {
+        biased = {
             path: math.log(p) + path.count("b")
             for path, p in exact.items()
             if all(pair in model.constraints for pair in itertools.pairwise((None, *path)))
         }
-        assert_predicts(model, tokens, enumeration.normalised(steered))
+        assert_predicts(model, tokens, enumeration.normalised(biased))
         assert model.log_likelihood([tokens], [gold]) == pytest.approx(
             math.log(exact[tuple(gold)]), abs=1e-4
         )

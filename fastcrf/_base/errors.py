@@ -1,6 +1,19 @@
-"""Say where in the input an error happened."""
+"""Say where in the input an error happened, and where in the caller's code a warning did."""
 
 from __future__ import annotations
+
+import sys
+import warnings
+from types import FrameType
+
+
+def warn(message: str) -> None:
+    """Warn in the name of the first caller outside fastcrf, however deep the call is."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("fastcrf."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def located(place: str, error: Exception) -> Exception:

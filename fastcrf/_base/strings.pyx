@@ -9,7 +9,7 @@ from libc.string cimport memcmp, memcpy, memset
 import numpy as np
 
 from .buffer cimport Buffer, push
-from .._kernels.simd cimport prefetch
+from .prefetch cimport prefetch
 
 cdef enum:
     RUN = 64  # keys hashed ahead of their look-ups, so that the cache misses overlap

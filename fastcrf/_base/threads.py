@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
-Span = tuple[int, int]
+Slice = tuple[int, int]
 
-SPAN_ALIGNMENT = 16  # floats in a cache line
-MIN_SPAN = 1 << 15  # a shorter pass over a vector ends before a thread has woken
+SLICE_ALIGNMENT = 16  # floats in a cache line
+MIN_SLICE = 1 << 15  # a shorter pass over a vector ends before a thread has woken
 
 
 _this_thread = threading.local()
@@ -84,10 +84,10 @@ class Workers:
         while pending:
             yield pending.popleft().result()
 
-    def spans(self, size: int) -> list[Span]:
+    def slices(self, size: int) -> list[Slice]:
         """Cut a vector into a piece for each thread that is worth waking."""
-        n = max(1, min(self.count, size // MIN_SPAN))
-        cuts = [size * i // n // SPAN_ALIGNMENT * SPAN_ALIGNMENT for i in range(n)]
+        n = max(1, min(self.count, size // MIN_SLICE))
+        cuts = [size * i // n // SLICE_ALIGNMENT * SLICE_ALIGNMENT for i in range(n)]
         return list(zip(cuts, [*cuts[1:], size], strict=True))
 
     def _enlist(self) -> None:

@@ -19,7 +19,7 @@ cdef class Decoder:
     cdef types.Plan plan
     cdef Buffer rows, pairs, pair_values
 
-    def __cinit__(self, Layout layout not None, table, steering, tuple names not None):
+    def __cinit__(self, Layout layout not None, table, decode_bias, tuple names not None):
         cdef int64_t token_work = <int64_t>layout.stride * (layout.stride + types.SCORING_COST)
         _require(len(names) == layout.n_labels, "one name a label is due")
         self.layout, self.table, self.names = layout, table, names
@@ -28,7 +28,7 @@ cdef class Decoder:
         if self.max_tokens == 0 or layout.edge_places != NULL:
             self.max_tokens = 0
             return
-        self.arena = _open_run(&self.run, layout, table, steering, self.max_tokens, 0, False)
+        self.arena = _open_run(&self.run, layout, table, decode_bias, self.max_tokens, 0, False)
         self.run.task.plan, self.run.task.last = &self.plan, 1
         _take_offsets(&self.plan, self.arena, 1, self.max_tokens)
         self.rows, self.pairs, self.pair_values = Buffer(), Buffer(), Buffer()
@@ -70,5 +70,5 @@ cdef class Decoder:
             batch.values = <float*>block.values.data
             self.plan.row_values = <float*>(self.plan.rows + max_rows)
         return fill_plan(
-            &self.plan, self.pairs, self.pair_values, batch, &only, 1, self.layout.atlas()
+            &self.plan, self.pairs, self.pair_values, batch, &only, 1, self.layout.layout_view()
         )

@@ -37,7 +37,7 @@ cdef int _sum_bundle(Lattice* lattice) noexcept nogil:
 
 
 cdef _Arena _open_run(
-    Run* run, Layout layout, const float[::1] table, steering, int64_t n_tokens,
+    Run* run, Layout layout, const float[::1] table, decode_bias, int64_t n_tokens,
     int64_t n_columns, bint log_space,
 ):
     """Give a run room for bundles of `n_tokens`. It is valid while the returned arena lives."""
@@ -45,8 +45,8 @@ cdef _Arena _open_run(
     cdef _Arena arena = _open_lattice(&run.lattice, layout.n_labels, n_tokens, log_space)
     cdef int64_t chain_size = <int64_t>(layout.n_labels + CHAIN_ROWS) * layout.stride
     run.table, run.is_local, run.fixed = layout.checked(table), layout.is_local, layout.fixed
-    run.steering = layout.padded_chain(steering, arena)
-    if run.fixed != NULL or run.steering != NULL:
+    run.decode_bias = layout.padded_chain(decode_bias, arena)
+    if run.fixed != NULL or run.decode_bias != NULL:
         run.chain_sums = <float*>arena.take(2 * chain_size, sizeof(float))
     else:
         run.lattice.tiles = layout.tiles

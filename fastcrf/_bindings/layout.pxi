@@ -166,8 +166,8 @@ cdef class Layout:
                     slot += 1
         return 0
 
-    cdef inline Atlas atlas(self) noexcept:
-        return Atlas(self.places, self.slot_labels, self.max_pairs, self.stride)
+    cdef inline LayoutView layout_view(self) noexcept:
+        return LayoutView(self.places, self.slot_labels, self.max_pairs, self.stride)
 
     def new_table(self):
         """A table in which every weight is zero."""

@@ -1,4 +1,4 @@
-def spell(
+def name_labels(
     const int32_t[::1] ids not None, const int64_t[::1] starts not None, tuple names not None
 ):
     """A list of label names for each sequence of ids."""

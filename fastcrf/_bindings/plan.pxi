@@ -94,7 +94,7 @@ cdef class Plan:
         return 0
 
     cdef int _build(self, types.Batch batch, bint has_values) except -1:
-        cdef Atlas atlas = self.layout.atlas()
+        cdef LayoutView view = self.layout.layout_view()
         cdef int64_t n_tokens = batch.starts[self.n_batch_sequences]
         cdef int64_t max_rows = batch.n_entries + types.LOOK_AHEAD
         cdef Buffer pairs = self.arena.new_buffer(), pair_values = self.arena.new_buffer()
@@ -103,7 +103,7 @@ cdef class Plan:
         if has_values:
             self.plan.row_values = <float*>self.arena.take(max_rows, sizeof(float))
         with nogil:
-            fill_plan(&self.plan, pairs, pair_values, batch, self.order, self.n_sequences, atlas)
+            fill_plan(&self.plan, pairs, pair_values, batch, self.order, self.n_sequences, view)
         return 0
 
     cdef int _add_vectors(self, types.Batch* view, batch) except -1:

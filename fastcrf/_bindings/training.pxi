@@ -70,7 +70,7 @@ def learn(
         _require(plan.layout is layout, "a plan of another layout")
         tasks[i] = _training_task(plan, visits[i, 1], visits[i, 2])
         _require(
-            rule.kind == types.LEADER or visits[i, 2] - visits[i, 1] == 1, "one sequence is due"
+            rule.kind == types.FTRL or visits[i, 2] - visits[i, 1] == 1, "one sequence is due"
         )
         n_tokens = max(n_tokens, plan.bundle_tokens(visits[i, 1]))
         n_columns = max(n_columns, plan.plan.n_columns)

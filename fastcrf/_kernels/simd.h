@@ -49,7 +49,6 @@ static inline unsigned flush_denormals(void) {
 #if LANES > 1
 typedef float vec __attribute__((vector_size(4 * LANES), aligned(4)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
-#define prefetch(address) __builtin_prefetch(address)
 /* `then` in the lanes where a < b, `otherwise` in the rest. */
 static inline vec if_less(vec a, vec b, vec then, vec otherwise) {
     ivec less = a < b;
@@ -73,7 +72,6 @@ static inline vec swap_lanes(vec v, int distance) {
 #else
 typedef float vec;
 typedef int32_t ivec;
-#define prefetch(address) ((void)(address))
 #define if_less(a, b, then, otherwise) ((a) < (b) ? (then) : (otherwise))
 #define swap_lanes(v, distance) (v)
 #define first_lane(v) (v)

@@ -20,7 +20,6 @@ cdef extern from "simd.h" nogil:
     vec max_lanes(vec v)
     vec bits_to_exponent(vec v)
 
-    void prefetch(const void* address)
     unsigned flush_denormals()
     void restore_denormals(unsigned mode)
     bint cpu_has_avx2()

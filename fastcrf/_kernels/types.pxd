@@ -160,7 +160,7 @@ cdef struct Run:
     const float* table
     bint is_local  # each step is normalised (local.pxd)
     const float* fixed  # a chain of scores that belong to the model but are no weights; or NULL
-    const float* steering  # a chain of constraints and biases, which count last; or NULL
+    const float* decode_bias  # a chain of constraints and biases, which count last; or NULL
     const float* chain  # the table's, with the fixed scores
     float* chain_sums  # scratch: two chains
     float* column_weights  # a row for each element of a vector
@@ -176,7 +176,7 @@ cdef struct Run:
 
 
 cdef enum RuleKind:
-    LEADER
+    FTRL
     PERCEPTRON
     PASSIVE_AGGRESSIVE
     AROW
@@ -202,7 +202,7 @@ cdef struct Learner:
     float* slopes  # their gradients
 
 
-cdef struct Search:
+cdef struct LbfgsVectors:
     # The vectors of L-BFGS. Kernels work on elements first..last, so threads can share a pass.
     float* point
     float* gradient
@@ -210,7 +210,7 @@ cdef struct Search:
     float* trial_gradient
     float* slope  # the gradient of the whole objective, L1 term included
     float* l2  # each weight's penalty is l2 * w^2 + c1 * |w|
-    float* scaling
+    float* preconditioner
     float* direction
     int n_pairs
     float* steps[MAX_MEMORY]  # oldest first
@@ -227,10 +227,10 @@ cdef struct Kernels:
     bint (*load_next_bundle)(Run*) noexcept nogil
     int (*differentiate)(Run*, double*) noexcept nogil
     int (*learn)(Run*, Learner*, double*) noexcept nogil
-    void (*absorb)(const Search*, int64_t, int64_t, double*) noexcept nogil
-    void (*bend)(const Search*, int64_t, int64_t, const double*, double*) noexcept nogil
-    void (*aim)(const Search*, int64_t, int64_t, const double*) noexcept nogil
-    void (*advance)(const Search*, int64_t, int64_t, float, double*) noexcept nogil
+    void (*update_history)(const LbfgsVectors*, int64_t, int64_t, double*) noexcept nogil
+    void (*first_loop)(const LbfgsVectors*, int64_t, int64_t, const double*, double*) noexcept nogil
+    void (*second_loop)(const LbfgsVectors*, int64_t, int64_t, const double*) noexcept nogil
+    void (*trial_step)(const LbfgsVectors*, int64_t, int64_t, float, double*) noexcept nogil
 
 
 cdef enum Status:

@@ -79,14 +79,14 @@ def explain(
     tokens, attributes, values = model.reader.encode(block).entries()
 
     # Of each entry's weights, those for the token's label, alone or after the previous one.
-    support = model.support
-    firsts = support.starts[attributes]
-    sizes = support.starts[attributes + 1] - firsts
+    weight_index = model.weight_index
+    firsts = weight_index.starts[attributes]
+    sizes = weight_index.starts[attributes + 1] - firsts
     pairs, entries = runs(firsts, sizes), np.arange(len(sizes)).repeat(sizes)
-    at, outcomes = tokens[entries], support.outcomes[pairs]
+    at, outcomes = tokens[entries], weight_index.outcomes[pairs]
     used = (outcomes == path[at]) | (outcomes == pack(NONE, previous[at], path[at]) % OUTCOMES)
     keys = pack(attributes[entries[used]], NONE, 0) + outcomes[used]
-    weights = model.weights[support.n_transitions + pairs[used]]
+    weights = model.weights[weight_index.n_transitions + pairs[used]]
 
     edges = np.arange(1, len(path))
     keys = np.concatenate([keys, pack(NONE, previous[edges], path[edges])])
@@ -104,7 +104,7 @@ def explain(
 
 
 def top_features(model: Model, n: int, *, negative: bool) -> dict[Label, list[Feature]]:
-    keys, strengths = model.support.keys(), -model.weights if negative else model.weights
+    keys, strengths = model.weight_index.keys(), -model.weights if negative else model.weights
     labels = unpack(keys)[2]
     order = np.flatnonzero(strengths > 0)
     order = order[np.lexsort((-strengths[order], labels[order]))]

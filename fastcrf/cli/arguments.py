@@ -115,8 +115,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
             evaluate.error("pass either a model or a file of predictions")
         if options.unknown or options.alternatives:
             evaluate.error("partial labels cannot be scored")
-        steering = options.scheme, options.allowed_pairs, options.no_constraints, options.biases
-        if any(steering) and not options.model:
+        decode_bias = options.scheme, options.allowed_pairs, options.no_constraints, options.biases
+        if any(decode_bias) and not options.model:
             evaluate.error("constraints and biases need a model, -m")
     return options
 

@@ -19,7 +19,7 @@ from ..crf import CRF
 from ..demo_data import DEMO_DATA
 from ..estimators.base import Estimator
 from ..features.template import Template
-from ..formats import crfsuite as crfsuite_file
+from ..formats import crfsuite
 from ..hmm import HMM
 from ..labels import evaluation
 from ..labels.ids import PartialLabel
@@ -124,7 +124,7 @@ def convert(options: Namespace) -> None:
         raise ValueError(f"the output would overwrite {options.model}")
     check_model_output(options.output)
     with open(options.model, "rb") as stream:
-        is_crfsuite = stream.peek().startswith(crfsuite_file.MAGIC)
+        is_crfsuite = stream.peek().startswith(crfsuite.MAGIC)
         tagger = load(stream)
     if options.no_constraints:
         tagger.set_params(constraints=None, label_bias=None)

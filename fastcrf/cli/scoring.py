@@ -86,7 +86,7 @@ def _with_predictions(sentence: TableSentence, options: Namespace) -> TableSente
 def _are_alike(gold: Sentence, predicted: Sentence) -> bool:
     """Compare the words too, unless the predictions come without them."""
     if isinstance(gold, TextSentence) and isinstance(predicted, TextSentence):
-        is_spans = gold.cutting.source == "spans"
+        is_spans = gold.tokenization.source == "spans"
         return gold.text == predicted.text if is_spans else gold.tokens == predicted.tokens
     if isinstance(predicted, TableSentence) and len(gold) == len(predicted):
         pairs = zip(gold.tokens, predicted.rows, strict=True)

@@ -112,7 +112,7 @@ def add_column(list lines not None, Py_ssize_t first, numbers, tags, layout, str
 
 
 cdef str _widened(str line, str separator, Py_ssize_t width):
-    """Fit a line that is no token to a table that has grown to this width."""
+    """TrainedModel a line that is no token to a table that has grown to this width."""
     cdef str bare = line.removeprefix("\ufeff")
     cdef Py_ssize_t n_fields = len(split(bare, separator))
     if _is_boundary(bare):  # conlleval needs it as wide as the rows.

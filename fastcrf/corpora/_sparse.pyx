@@ -6,10 +6,10 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memchr, memcpy
 
-import warnings
+from .._base.errors import warn
 
-from .._base.strings cimport Strings, StringTable
 from .._base.attribute_block cimport AttributeBlock, is_usable
+from .._base.strings cimport Strings, StringTable
 
 cdef extern from "Python.h":
     bint PY_LITTLE_ENDIAN
@@ -177,7 +177,7 @@ cdef class _Parser:
             raise self._bad_value(p, end, "is not a finite number within ±1e15")
         if (stop == NULL or not _is_blank(stop, end)) and not self.warned:
             self.warned = True
-            warnings.warn(str(self._bad_value(p, end, f"is read as the value {value:g}")))
+            warn(str(self._bad_value(p, end, f"is read as the value {value:g}")))
         return value
 
     cdef _bad_value(self, const char* p, const char* end, str problem):

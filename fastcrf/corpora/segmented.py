@@ -9,7 +9,7 @@ from ..labels.ids import PartialLabel
 from .concatenation import Sources, corpus_over
 from .corpus import Corpus
 from .text import TextFile
-from .tokenization import Bounds, Cutting, TextSentence, tokenize
+from .tokenization import Bounds, TextSentence, Tokenization, tokenize
 
 _LABELS = {(True, True): "S", (True, False): "B", (False, False): "M", (False, True): "E"}
 
@@ -35,7 +35,7 @@ class SegmentedReader:
                 starts = word_starts(line, bounds)
                 places = zip(starts, [*starts[1:], True], strict=True)
                 labels: list[PartialLabel] = [_LABELS[place] for place in places]
-                yield TextSentence(line, bounds, Cutting("characters", "segmented"), labels)
+                yield TextSentence(line, bounds, Tokenization("characters", "segmented"), labels)
 
 
 def word_starts(text: str, bounds: Sequence[Bounds]) -> list[bool]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from .._base.errors import warn
 from ..labels.ids import PartialLabel
 from .concatenation import Sources, corpus_over
 from .corpus import Corpus
@@ -20,8 +20,8 @@ from .tokenization import (
     INSIDE_ENTITIES,
     NO_BLANK_LINES,
     Bounds,
-    Cutting,
     TextSentence,
+    Tokenization,
     Tokenizer,
     check_tokenizer,
     tokenize,
@@ -106,19 +106,18 @@ class SpanReader:
             n_spans, n_misfits = n_spans + len(spans), n_misfits + len(misfits)
             if misfits and not example:
                 example = f"{text[misfits[0].start : misfits[0].end]!r} on line {number}"
-            cutting = Cutting(self.tokenizer, "spans", _blank_lines(text, spans))
-            sentence = TextSentence(text, bounds, cutting, labels)
+            tokenization = Tokenization(self.tokenizer, "spans", _blank_lines(text, spans))
+            sentence = TextSentence(text, bounds, tokenization, labels)
             if len(bounds) > len(tokens):
                 sentence.uncut = tokens
             if self.key is None and key == PREDICTED_KEY and record.has_predictions:
                 sentence.predicted_at = f"{self.file.name}, line {number}"
             yield sentence, record
         if n_misfits >= max(_SUSPICIOUS_COUNT, _SUSPICIOUS_SHARE * n_spans):
-            warnings.warn(
+            warn(
                 f"{self.file.name}: {n_misfits:,} of {n_spans:,} spans do not start and end where "
                 f"tokens do, such as {example}; the offsets may be wrong (an end is exclusive), or "
-                "the tokenizer too coarse",
-                stacklevel=2,
+                "the tokenizer too coarse"
             )
 
     def _records(self) -> Iterator[Record]:

@@ -22,17 +22,17 @@ BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
 NO_BLANK_LINES, BETWEEN_ENTITIES, INSIDE_ENTITIES = range(3)
 
 
-class Cutting(NamedTuple):
+class Tokenization(NamedTuple):
     """How some data's tokens came about. For ready-made ones, the tokenizer is a guess."""
 
     tokenizer: Tokenizer
     source: str  # "spans", "segmented", "text" or "tokens"
     blank_lines: int = NO_BLANK_LINES  # where its texts had them
 
-    def joined(self, others: Iterable[Cutting | None]) -> Cutting:
+    def joined(self, others: Iterable[Tokenization | None]) -> Tokenization:
         """This one, with what the cuttings of further data add to it."""
         known = [self, *filter(None, others)]
-        return self._replace(blank_lines=max(cutting.blank_lines for cutting in known))
+        return self._replace(blank_lines=max(tokenization.blank_lines for tokenization in known))
 
 
 class TextSentence(Sentence):
@@ -45,13 +45,13 @@ class TextSentence(Sentence):
         self,
         text: str,
         bounds: Sequence[Bounds],
-        cutting: Cutting,
+        tokenization: Tokenization,
         labels: list[PartialLabel] | None = None,
     ) -> None:
         super().__init__(cut(text, bounds), labels)
         self.text = text
         self.bounds = bounds
-        self.cutting = cutting
+        self.tokenization = tokenization
 
 
 def cut(text: str, bounds: Iterable[Bounds]) -> list[str]:

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from .._base.checks import check_count
 from .._base.files import replacing
-from ..analysis import explanations as explanation
-from ..analysis import pictures
+from ..analysis import explanations, pictures
 from ..analysis.explanations import Feature
-from ..corpora.tokenization import Cutting, Tokenizer
+from ..corpora.tokenization import Tokenization, Tokenizer
 from ..features.blocks import LabelSequences, Sequences
 from ..formats.crfsuite import export
 from ..inference.predictor import Path, Predictor, Span
@@ -26,7 +25,7 @@ from ..labels.evaluation import Report, evaluate_pairs, weighted_accuracy
 from ..labels.ids import Label, PartialLabel
 from ..model.model import Model
 from ..model.parameters import Settings, check
-from ..model.trained import Fit
+from ..model.trained import TrainedModel
 from .scikit import Results, ScikitEstimator
 
 if TYPE_CHECKING:
@@ -69,11 +68,11 @@ class Estimator(ScikitEstimator):
     n_jobs: int | None = Settings.n_jobs
 
     def __post_init__(self) -> None:
-        self._fit: Fit | None = None
+        self._fit: TrainedModel | None = None
         self._latest: tuple[object, Predictor] | None = None  # and what it was made from
 
     @classmethod
-    def from_fit(cls, fit: Fit) -> Self:
+    def from_trained(cls, fit: TrainedModel) -> Self:
         params = {name: getattr(fit.settings, name) for name in cls.parameter_names()}
         return cls(**params)._use(fit)
 
@@ -143,9 +142,9 @@ class Estimator(ScikitEstimator):
 
     def tag_texts(self, texts: Iterable[str], *, split: Split = "auto") -> Iterator[TaggedText]:
         """`tag_text` for each, on all threads, reading only a little ahead."""
-        cutting = self._fitted().cutting or Cutting("words", "tokens")
-        cutting = cutting._replace(tokenizer=self.tokenizer_)
-        return find_entities(self.predictor_, texts, cutting, split)
+        tokenization = self._fitted().tokenization or Tokenization("words", "tokens")
+        tokenization = tokenization._replace(tokenizer=self.tokenizer_)
+        return find_entities(self.predictor_, texts, tokenization, split)
 
     def segment(self, text: str) -> list[str]:
         """The words of a text, by a model that was trained on `read_segmented`."""
@@ -158,7 +157,7 @@ class Estimator(ScikitEstimator):
     def top_features(self, n: int = 10, *, negative: bool = False) -> dict[Label, list[Feature]]:
         """For each label, the (name, weight) that speak most for it, or most against it."""
         check_count(n)
-        return explanation.top_features(self.model_, n, negative=negative)
+        return explanations.top_features(self.model_, n, negative=negative)
 
     def log_likelihood(self, X: Sequences, y: LabelSequences | None = None) -> NDArray[np.float64]:
         """log p(labels | tokens) for each sequence, without constraints or label bias."""
@@ -232,14 +231,14 @@ class Estimator(ScikitEstimator):
     @property
     def tokenizer_(self) -> Tokenizer:
         """`tokenizer`, or else the training data's."""
-        cutting = self._fitted().cutting
-        return self.tokenizer or (cutting.tokenizer if cutting else "words")
+        tokenization = self._fitted().tokenization
+        return self.tokenizer or (tokenization.tokenizer if tokenization else "words")
 
     @property
     def is_segmenter_(self) -> bool:
         """Whether it was trained on `read_segmented`."""
-        cutting = self._fitted().cutting
-        return cutting is not None and cutting.source == "segmented"
+        tokenization = self._fitted().tokenization
+        return tokenization is not None and tokenization.source == "segmented"
 
     @property
     def summary_(self) -> str:
@@ -288,7 +287,7 @@ class Estimator(ScikitEstimator):
         params = {k: getattr(self, k) for k in self.parameter_names() if hasattr(Settings, k)}
         return Settings(**params, kind=self.KIND)
 
-    def _use(self, fit: Fit | None) -> Self:
+    def _use(self, fit: TrainedModel | None) -> Self:
         self._fit, self._latest = fit, None
         return self
 
@@ -296,7 +295,7 @@ class Estimator(ScikitEstimator):
         for name in names:
             check(name, getattr(self, name))
 
-    def _fitted(self) -> Fit:
+    def _fitted(self) -> TrainedModel:
         if self._fit is None:
             raise NotFittedError(
                 f"this {type(self).__name__} has no model yet; call fit, or use fastcrf.load"

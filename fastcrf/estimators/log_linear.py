@@ -14,7 +14,7 @@ from ..labels.constraints import Constraints
 from ..model.parameters import Settings
 from ..model.trained import Iteration
 from ..training.data.dataset import read_dataset
-from ..training.data.spill import Storage
+from ..training.data.spill import MemoryBudget
 from ..training.loop.checkpoint import CHECKPOINT_SECONDS, Checkpoint
 from ..training.loop.control import Callback
 from ..training.loop.dev import DevSet
@@ -104,12 +104,14 @@ class LogLinear(Estimator):
             start = warm_start.model_
             settings = settings.with_features_of(warm_start._fitted().settings)
         as_columns = start is not None and isinstance(start.encoder, TemplateEncoder)
-        with Storage(settings.max_memory) as storage:
+        with MemoryBudget(settings.max_memory) as budget:
             dataset = read_dataset(
-                X, y, settings.template, storage, sample_weight, as_columns=as_columns
+                X, y, settings.template, budget, sample_weight, as_columns=as_columns
             )
-            if warm_start and dataset.cutting and dataset.cutting.source == "tokens":
-                dataset = replace(dataset, cutting=warm_start._fitted().cutting or dataset.cutting)
+            if warm_start and dataset.tokenization and dataset.tokenization.source == "tokens":
+                dataset = replace(
+                    dataset, tokenization=warm_start._fitted().tokenization or dataset.tokenization
+                )
             dev = None if X_dev is None else DevSet.read(X_dev, y_dev, dataset)
             fit = train(
                 dataset,

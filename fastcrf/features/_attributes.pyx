@@ -22,7 +22,7 @@ from .._base.errors import located
 from .vectors import SparseRows, Vectors, is_numeric
 
 from .._base.attribute_block cimport AttributeBlock, is_usable
-from .._kernels.simd cimport prefetch
+from .._base.prefetch cimport prefetch
 from .._base.strings cimport Strings, StringTable
 
 cdef enum:

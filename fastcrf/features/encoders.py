@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
+from .._base.errors import warn
 from .._base.strings import StringTable
 from ..corpora.columns import ColumnLayout, TableSentence
 from ..corpora.conll import ColumnReader, is_raw_text, separator_of_words
@@ -203,8 +203,7 @@ def _lacks_a_column(sentence: TableSentence) -> ValueError:
 
 def _warn_of_extra(place: str, found: int, trained: int) -> None:
     if found > trained:
-        warnings.warn(
+        warn(
             f"{place} has {found} columns, but training had {trained}, and the rest are ignored; "
-            "give one token a row, and name the inputs with `columns`",
-            stacklevel=2,
+            "give one token a row, and name the inputs with `columns`"
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arrays import offsets, row_of, runs
+from .._base.errors import warn
 from .._base.strings import Strings, StringTable
 from .batch import Batch
 
@@ -94,7 +94,7 @@ class Vectors:
             return batch
         if self._sizes and all(_prefix(keys) not in self._sizes for keys, _ in self._groups):
             keys, _ = next(iter(self._groups))
-            warnings.warn(f"training had no vectors under the key {keys[-1]!r}", stacklevel=2)
+            warn(f"training had no vectors under the key {keys[-1]!r}")
         edges = offsets([size for _, size in self._groups])
         vectors = np.zeros((batch.starts[-1], edges[-1]), np.float32)
         columns = []

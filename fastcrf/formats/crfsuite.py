@@ -15,7 +15,7 @@ from ..inference.predictor import Predictor
 from ..labels.ids import MAX_LABELS
 from ..model.keys import FIRST_PAIR, NONE, pack
 from ..model.model import Model, check_weights
-from ..model.weight_index import Support
+from ..model.weight_index import WeightIndex
 from ._cqdb import read_strings, write_strings
 
 MAGIC = b"lCRF"
@@ -76,9 +76,9 @@ def _read(data: bytes) -> Model:
     )
     order = np.argsort(keys, kind="stable")
     _require(np.diff(keys[order]).all(), "a feature is repeated")
-    support = Support.from_keys(keys[order], n_attributes, n_labels)
+    weight_index = WeightIndex.from_keys(keys[order], n_attributes, n_labels)
     weights = features["weight"].astype(np.float32)[order]
-    return Model(labels, None, AttributeEncoder(), attributes, support, weights)
+    return Model(labels, None, AttributeEncoder(), attributes, weight_index, weights)
 
 
 def _require(condition: object, problem: str) -> None:
@@ -115,11 +115,11 @@ def export(predictor: Predictor) -> bytes:
         "a template": isinstance(model.encoder, TemplateEncoder),
         "an HMM, an MEMM or a topology": model.structure.is_local
         or model.structure.fixed is not None,
-        "edge attributes": model.support.outcomes.max(initial=0) >= FIRST_PAIR,
+        "edge attributes": model.weight_index.outcomes.max(initial=0) >= FIRST_PAIR,
         "integer labels": not all(isinstance(label, str) for label in model.labels),
         "names with a NUL character": not names.all() or "\0" in "".join(map(str, model.labels)),
         "constraints or a label bias (set constraints and label_bias to None, or pass "
-        "--no-constraints)": predictor.is_steered,
+        "--no-constraints)": predictor.has_decode_bias,
     }
     if unfit := [part for part, is_there in parts.items() if is_there]:
         raise ValueError(f"CRFsuite's format cannot hold {', nor '.join(unfit)}")
@@ -127,13 +127,13 @@ def export(predictor: Predictor) -> bytes:
 
 
 def crfsuite_bytes(model: Model) -> bytes:
-    support, n_labels = model.support, len(model.labels)
-    n_states, sizes = len(support.outcomes), support.sizes
+    weight_index, n_labels = model.weight_index, len(model.labels)
+    n_states, sizes = len(weight_index.outcomes), weight_index.sizes
     features = np.zeros(len(model.weights), _FEATURE)
     states, transitions = features[:n_states], features[n_states:]
-    states["source"], states["target"] = np.arange(len(sizes)).repeat(sizes), support.outcomes
+    states["source"], states["target"] = np.arange(len(sizes)).repeat(sizes), weight_index.outcomes
     transitions["kind"] = TRANSITION
-    transitions["source"], transitions["target"] = np.nonzero(support.transitions)
+    transitions["source"], transitions["target"] = np.nonzero(weight_index.transitions)
     transitions["weight"], states["weight"] = np.split(model.weights, [len(transitions)])
 
     labels = write_strings(Strings.of(map(str, model.labels)))
@@ -143,7 +143,7 @@ def crfsuite_bytes(model: Model) -> bytes:
     at_names = at_labels + len(labels)
     padding = bytes(-(at_names + len(names)) % 4)
     at_lfrf = at_names + len(names) + len(padding)
-    lfrf = _lists(b"LFRF", at_lfrf, support.transitions.sum(axis=1), n_states, n_spare=2)
+    lfrf = _lists(b"LFRF", at_lfrf, weight_index.transitions.sum(axis=1), n_states, n_spare=2)
     at_afrf = at_lfrf + len(lfrf)
     afrf = _lists(b"AFRF", at_afrf, sizes, 0, n_spare=0)
     places = _HEADER.size, at_labels, at_names, at_lfrf, at_afrf

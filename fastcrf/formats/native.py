@@ -21,7 +21,7 @@ from ..features.template import Template
 from ..labels.ids import MAX_LABELS, is_label
 from ..labels.schemes import SCHEMES
 from ..model.model import Model, check_weights
-from ..model.weight_index import Structure, Support
+from ..model.weight_index import Structure, WeightIndex
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -54,9 +54,9 @@ def model_bytes(model: Model, notes: Notes) -> bytes:
         header=np.frombuffer(json.dumps(header, default=np.generic.item).encode(), np.uint8),
         names=names,
         name_lengths=_narrow(name_lengths),
-        transitions=model.support.transitions,
-        sizes=_narrow(model.support.sizes),
-        labels=_narrow(model.support.outcomes),
+        transitions=model.weight_index.transitions,
+        sizes=_narrow(model.weight_index.sizes),
+        labels=_narrow(model.weight_index.outcomes),
         weights=model.weights,
         fixed=np.zeros(0, np.float32) if model.structure.fixed is None else model.structure.fixed,
     )
@@ -94,7 +94,7 @@ def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
             header["scheme"],
             _encoder(header["encoder"]),
             Strings.from_arrays(read("names"), read("name_lengths").astype(np.int64)),
-            Support.from_sizes(read("transitions"), read("sizes"), read("labels")),
+            WeightIndex.from_sizes(read("transitions"), read("sizes"), read("labels")),
             weights,
             Structure(bool(header.get("is_local")), fixed if fixed.size else None),
         )

@@ -15,13 +15,13 @@ from .._base.arrays import offsets, row_of
 from .._base.attribute_block import AttributeBlock
 from .._base.checks import check_count
 from .._base.threads import Workers
-from .._core import Decoder, Plan, Posterior, name_columns, spell
+from .._core import Decoder, Plan, PlanPosterior, Posterior, name_columns, name_labels
 from ..corpora.text import between_pauses
 from ..features.batch import Batch, Encoded, as_batch
 from ..features.blocks import Block, LabelSequences, Sequences
 from ..features.gold import Gold, Pair
 from ..features.inputs import BLOCK_TOKENS
-from ..labels.constraints import Constraints, LabelBias, steering
+from ..labels.constraints import Constraints, LabelBias, decode_bias
 from ..labels.ids import Label, LabelIds, Labelling, PartialLabel
 from ..labels.schemes import find_chunks
 from ..model.model import Model
@@ -60,12 +60,12 @@ class Predictor:
         self.model = model
         self._log_space = log_space
         self._n_jobs = n_jobs
-        self._steering = steering(model.labels, model.scheme, constraints, label_bias)
+        self._decode_bias = decode_bias(model.labels, model.scheme, constraints, label_bias)
 
     @property
-    def is_steered(self) -> bool:
+    def has_decode_bias(self) -> bool:
         """By constraints or a label bias."""
-        return self._steering is not None
+        return self._decode_bias is not None
 
     def decode(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Label]]:
         return self._ask(self._best_labels, X, allowed)
@@ -104,13 +104,11 @@ class Predictor:
         def question(posterior: Posterior, batch: Batch) -> list[list[Path]]:
             ids, owners, log_probabilities = posterior.best_paths(min(n, sys.maxsize))
             lengths = np.diff(batch.starts)
-            paths = spell(ids, offsets(lengths[owners]), self.model.labels)
-            # Rounding may have put one a hair above the one that is ranked before it.
-            probabilities = np.exp(np.minimum(log_probabilities, 0)).tolist()
+            paths = name_labels(ids, offsets(lengths[owners]), self.model.labels)
             ranked: list[list[Path]] = [[] if length else [Path([], 1.0)] for length in lengths]
-            for owner, path, probability in zip(owners.tolist(), paths, probabilities, strict=True):
-                ceiling = ranked[owner][-1].probability if ranked[owner] else 1.0
-                ranked[owner].append(Path(path, min(probability, ceiling)))
+            found = map(Path, paths, np.exp(log_probabilities).tolist())
+            for owner, path in zip(owners.tolist(), found, strict=True):
+                ranked[owner].append(path)
             return ranked
 
         return self._ask(question, X, allowed, n_paths=n)
@@ -123,7 +121,7 @@ class Predictor:
 
         def question(posterior: Posterior, batch: Batch) -> list[list[list[Label]]]:
             rounds = (
-                spell(ids, batch.starts, self.model.labels)
+                name_labels(ids, batch.starts, self.model.labels)
                 for ids in posterior.samples(min(n, sys.maxsize), seed)
             )
             return list(map(list, zip(*rounds, strict=True)))
@@ -162,7 +160,8 @@ class Predictor:
                 return values
             plan = Plan(self.model.layout, batch)
             return list(
-                values + Posterior(plan, self.model.table, None, self._log_space).log_partitions()
+                values
+                + PlanPosterior(plan, self.model.table, None, self._log_space).log_partitions()
             )
 
         return self._run(work, reader.labelled_blocks(X, y))
@@ -174,9 +173,9 @@ class Predictor:
         labelling = LabelIds(model.labels).labelling(y, "y", first)
         labelling, impossible = labelling.below(len(model.labels))
         arguments = Plan(model.layout, batch, labelling), model.table, None, self._log_space
-        values = -Posterior(*arguments).log_partitions(less_gold=not labelling.is_partial)
+        values = -PlanPosterior(*arguments).log_partitions(less_gold=not labelling.is_partial)
         if labelling.is_partial:
-            values += Posterior(*arguments, clamped=True).log_partitions()
+            values += PlanPosterior(*arguments, clamped=True).log_partitions()
         values[row_of(batch.starts, np.flatnonzero(impossible))] = -np.inf
         return list(np.minimum(values, 0) + 0)  # without -0.0
 
@@ -192,14 +191,16 @@ class Predictor:
         self, batch: Batch, allowed: Labelling | None = None, first: int = 0
     ) -> Posterior:
         plan, clamped = Plan(self.model.layout, batch, allowed), allowed is not None
-        return Posterior(plan, self.model.table, self._steering, self._log_space, clamped, first)
+        return PlanPosterior(
+            plan, self.model.table, self._decode_bias, self._log_space, clamped, first
+        )
 
     @cached_property
     def _decoder(self) -> Decoder:
-        return Decoder(self.model.layout, self.model.table, self._steering, self.model.labels)
+        return Decoder(self.model.layout, self.model.table, self._decode_bias, self.model.labels)
 
     def _best_labels(self, posterior: Posterior, batch: Batch) -> list[list[Label]]:
-        return spell(posterior.decode(), batch.starts, self.model.labels)
+        return name_labels(posterior.decode(), batch.starts, self.model.labels)
 
     def _ask(
         self,

@@ -17,7 +17,7 @@ from ..corpora.tokenization import (
     BLANK_LINE,
     NO_BLANK_LINES,
     Bounds,
-    Cutting,
+    Tokenization,
     Tokenizer,
     cut,
     tokenize,
@@ -63,17 +63,17 @@ class TaggedText(list[Entity]):
 
 
 def find_entities(
-    predictor: Predictor, texts: Iterable[str], cutting: Cutting, split: Split
+    predictor: Predictor, texts: Iterable[str], tokenization: Tokenization, split: Split
 ) -> Iterator[TaggedText]:
-    """Tag each piece of each text as a sequence. `cutting` is that of the training data.
+    """Tag each piece of each text as a sequence. `tokenization` is that of the training data.
 
     By default the pieces are paragraphs. A model that learned from texts of several paragraphs gets
     whole texts, and is only told that no entity goes on after a blank line, if none did there.
     """
     tags, is_limited = predictor.model.tags, False
     if split == "auto":
-        split = "paragraphs" if cutting.blank_lines == NO_BLANK_LINES else None
-        is_limited = cutting.blank_lines == BETWEEN_ENTITIES
+        split = "paragraphs" if tokenization.blank_lines == NO_BLANK_LINES else None
+        is_limited = tokenization.blank_lines == BETWEEN_ENTITIES
     if not (split is None or split in SPLITS or callable(split) or isinstance(split, re.Pattern)):
         raise ValueError(
             f"split must be 'auto', 'paragraphs', 'lines', None or a function, not {split!r}"
@@ -81,7 +81,7 @@ def find_entities(
     pieces, to_tag = tee(
         piece
         for text in _checked_texts(predictor, texts)
-        for piece in _pieces(text, cutting.tokenizer, split)
+        for piece in _pieces(text, tokenization.tokenizer, split)
     )
     allowed = None
     if is_limited:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import TypeAlias
@@ -10,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._base.errors import warn
 from .ids import Label, is_label, is_ordered_items
 from .schemes import SCHEMES, allowed_pairs, parse_labels
 
@@ -82,7 +82,7 @@ def chain_scores(pairs: NDArray[np.float64], biases: ArrayLike = 0) -> NDArray[n
     return rows if rows.any() else None
 
 
-def steering(
+def decode_bias(
     labels: Sequence[Label], detected: str | None, constraints: Constraints, bias: LabelBias
 ) -> NDArray[np.float32] | None:
     return chain_scores(pair_scores(labels, detected, constraints), _label_scores(labels, bias))
@@ -105,7 +105,7 @@ def _listed_pairs(labels: Sequence[Label], pairs: Collection[Pair]) -> NDArray[n
             allowed[ids[previous], ids[label]] = True
     # A rare label may be missing from the training data, so this is no error.
     if unknown := {label for pair in pairs for label in pair} - ids.keys():
-        warnings.warn(f"constraints name {_listing(unknown)}, which the model lacks", stacklevel=2)
+        warn(f"constraints name {_listing(unknown)}, which the model lacks")
     allowed[-1] |= all(previous is not None for previous, _ in pairs)
     allowed[:, -1] |= all(label is not None for _, label in pairs)
     return allowed

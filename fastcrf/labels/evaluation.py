@@ -1,6 +1,5 @@
 """Scoring predicted labels against gold ones, by chunk where the labels mark chunks."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from operator import eq
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base.arrays import Integers
+from .._base.errors import warn
 from ..analysis import pictures
 from .ids import Label, LabelIds, PartialLabel
 from .schemes import Chunks, detect_tags, find_chunks
@@ -86,10 +86,9 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
     labels = ids.labels
     right = gold == predicted
     if len(gold) >= MANY_TOKENS and not right.any() and not np.isin(predicted, gold).any():
-        warnings.warn(
+        warn(
             f"the gold labels, such as {labels[gold[0]]!r}, share none with the predicted ones, "
-            f"such as {labels[predicted[0]]!r}; is the label column right?",
-            stacklevel=2,
+            f"such as {labels[predicted[0]]!r}; is the label column right?"
         )
 
     names: Sequence[Label]

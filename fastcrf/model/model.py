@@ -15,7 +15,7 @@ from ..features.inputs import Reader
 from ..labels.ids import Label
 from ..labels.schemes import Tags, span_tags
 from .keys import NONE, unpack
-from .weight_index import Structure, Support, Vector
+from .weight_index import Structure, Vector, WeightIndex
 
 MAX_WEIGHT = 1e15  # times the largest value, this still fits float32
 PLAIN = Structure()
@@ -33,18 +33,18 @@ class Model:
         scheme: str | None,
         encoder: Encoder,
         attributes: Strings,
-        support: Support,
+        weight_index: WeightIndex,
         weights: Vector,
         structure: Structure = PLAIN,
     ) -> None:
         self.labels = tuple(labels)
         self.scheme = scheme
         self.encoder = encoder
-        self.support = support
+        self.weight_index = weight_index
         self.weights = weights
         self.structure = structure
         self.attributes = StringTable(attributes)
-        self.layout = layout = support.layout(structure)
+        self.layout = layout = weight_index.layout(structure)
         if not (
             len(self.labels) == len(set(self.labels)) == layout.n_labels
             and len(self.attributes) == layout.n_attributes
@@ -61,7 +61,7 @@ class Model:
 
     def features(self, *, of_attributes: bool, of_pairs: bool) -> dict[Any, float]:
         """One kind of weight, by whichever of (attribute, previous label, label) that kind has."""
-        attributes, previous, labels = unpack(self.support.keys())
+        attributes, previous, labels = unpack(self.weight_index.keys())
         kept = ((attributes != NONE) == of_attributes) & ((previous != NONE) == of_pairs)
         names = np.array(self.labels, object)
         parts = [names[previous[kept]]] * of_pairs + [names[labels[kept]]]

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..corpora import tokenization as tokenizers
-from ..corpora.tokenization import Cutting
-from ..formats import crfsuite as crfsuite_file
+from ..corpora.tokenization import Tokenization
+from ..formats import crfsuite
 from ..formats.native import damage_reported, model_bytes, read_model
 from ..labels.constraints import as_listed
 from ..labels.ids import Label
@@ -36,16 +36,16 @@ class Summary(NamedTuple):
     best_iteration: int | None = None  # from 1
 
 
-class Fit:
+class TrainedModel:
     """A model, and the record of its training. It pickles as its file."""
 
     def __init__(
-        self, model: Model, summary: Summary, settings: Settings, cutting: Cutting | None
+        self, model: Model, summary: Summary, settings: Settings, tokenization: Tokenization | None
     ) -> None:
         self.model = model
         self.summary = summary
         self.settings = settings
-        self.cutting = cutting  # of the training data
+        self.tokenization = tokenization  # of the training data
 
     @cached_property
     def state_features(self) -> dict[tuple[str, Label], float]:
@@ -85,7 +85,8 @@ class Fit:
             parameters["label_bias"] = list(settings.label_bias.items())
         parameters["tokenizer"] = tokenizers.to_json(settings.tokenizer)
         notes = {
-            "cutting": self.cutting and [tokenizers.to_json(self.cutting[0]), *self.cutting[1:]],
+            "cutting": self.tokenization
+            and [tokenizers.to_json(self.tokenization[0]), *self.tokenization[1:]],
             "parameters": parameters,
             "builtin_template": self.settings.template is None,
             "summary": self.summary._asdict(),
@@ -93,11 +94,11 @@ class Fit:
         return model_bytes(self.model, notes)
 
     @staticmethod
-    def read(data: bytes, name: str) -> Fit:
-        if data.startswith(crfsuite_file.MAGIC):
-            model = crfsuite_file.read_crfsuite(data, name)
+    def read(data: bytes, name: str) -> TrainedModel:
+        if data.startswith(crfsuite.MAGIC):
+            model = crfsuite.read_crfsuite(data, name)
             summary = Summary(math.nan, len(model.weights), "imported", [])
-            return Fit(model, summary, Settings(constraints=None), None)
+            return TrainedModel(model, summary, Settings(constraints=None), None)
         model, notes = read_model(data, name)
         with damage_reported(name):
             template = (
@@ -113,10 +114,14 @@ class Fit:
             history = [Iteration(*iteration) for iteration in summary.history]
             tokenizer, *rest = notes.get("cutting") or (None, "")
             tokenizer = tokenizers.from_json(tokenizer)
-            cutting = None if tokenizer is None else Cutting(tokenizer, *rest)
-            fit = Fit(model, summary._replace(history=history), settings, cutting)
+            tokenization = None if tokenizer is None else Tokenization(tokenizer, *rest)
+            fit = TrainedModel(model, summary._replace(history=history), settings, tokenization)
             fit.describe()  # a damaged summary fails here, and not at some later use
             return fit
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Fit.read, (self.to_bytes(), "the pickled model"), {"cutting": self.cutting}
+        return (
+            TrainedModel.read,
+            (self.to_bytes(), "the pickled model"),
+            {"cutting": self.tokenization},
+        )

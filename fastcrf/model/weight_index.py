@@ -23,7 +23,7 @@ class Structure(NamedTuple):
     fixed: Vector | None = None  # a chain (constraints.py) that is added to the scores
 
 
-class Support(NamedTuple):
+class WeightIndex(NamedTuple):
     """A weight vector holds the transitions that exist, row by row, then each attribute's weights.
 
     Attribute a has one for each of `outcomes[starts[a]:starts[a + 1]]`, which rise (see keys.py).
@@ -43,47 +43,49 @@ class Support(NamedTuple):
         return np.diff(self.starts)
 
     @staticmethod
-    def from_sizes(transitions: NDArray[np.bool_], sizes: Integers, outcomes: Integers) -> Support:
-        return Support(transitions, offsets(sizes), outcomes.astype(np.int32, copy=False))
+    def from_sizes(
+        transitions: NDArray[np.bool_], sizes: Integers, outcomes: Integers
+    ) -> WeightIndex:
+        return WeightIndex(transitions, offsets(sizes), outcomes.astype(np.int32, copy=False))
 
     @staticmethod
-    def from_keys(keys: Keys, n_attributes: int, n_labels: int) -> Support:
+    def from_keys(keys: Keys, n_attributes: int, n_labels: int) -> WeightIndex:
         """From keys that are sorted and distinct."""
         starts = np.searchsorted(keys, pack(np.arange(n_attributes + 1), NONE, 0)).astype(np.int64)
         transitions = np.zeros((n_labels, n_labels), np.bool_)
         transitions[unpack(keys[: starts[0]])[1:]] = True
         outcomes = (keys[starts[0] :] % OUTCOMES).astype(np.int32)
-        return Support(transitions, starts - starts[0], outcomes)
+        return WeightIndex(transitions, starts - starts[0], outcomes)
 
     def keys(self) -> Keys:
         """The key of each weight."""
         states = pack(np.arange(len(self.sizes)), NONE, 0).repeat(self.sizes) + self.outcomes
         return np.concatenate([pack(NONE, *np.nonzero(self.transitions)), states])
 
-    def with_keys(self, *more: Keys) -> Support:
+    def with_keys(self, *more: Keys) -> WeightIndex:
         """With these weights as well."""
         keys = np.sort(np.concatenate([self.keys(), *more]), kind="stable")  # quick on sorted runs
         distinct = keys[np.diff(keys, prepend=-1) > 0]
-        return Support.from_keys(distinct, len(self.sizes), len(self.transitions))
+        return WeightIndex.from_keys(distinct, len(self.sizes), len(self.transitions))
 
-    def with_pairs(self, kept: NDArray[np.bool_]) -> Support:
+    def with_pairs(self, kept: NDArray[np.bool_]) -> WeightIndex:
         """With only the attribute-outcome pairs that are marked."""
-        return Support(self.transitions, offsets(kept)[self.starts], self.outcomes[kept])
+        return WeightIndex(self.transitions, offsets(kept)[self.starts], self.outcomes[kept])
 
-    def take(self, attributes: Integers, weights: Vector) -> tuple[Support, Vector]:
-        """The support and weights of the transitions and of these attributes, in this order."""
+    def take(self, attributes: Integers, weights: Vector) -> tuple[WeightIndex, Vector]:
+        """The index and weights of the transitions and of these attributes, in this order."""
         sizes = self.sizes[attributes]
         pairs = runs(self.starts[attributes], sizes)
         transitions, states = np.split(weights, [self.n_transitions])
-        taken = Support.from_sizes(self.transitions, sizes, self.outcomes[pairs])
+        taken = WeightIndex.from_sizes(self.transitions, sizes, self.outcomes[pairs])
         return taken, np.concatenate([transitions, states[pairs]])
 
-    def without_zeros(self, weights: Vector) -> tuple[Support, Vector]:
+    def without_zeros(self, weights: Vector) -> tuple[WeightIndex, Vector]:
         kept = weights != 0
         transitions = self.transitions.copy()
         transitions[transitions] = kept[: self.n_transitions]
-        support = self.with_pairs(kept[self.n_transitions :])
-        return support._replace(transitions=transitions), weights[kept]
+        weight_index = self.with_pairs(kept[self.n_transitions :])
+        return weight_index._replace(transitions=transitions), weights[kept]
 
     def layout(self, structure: Structure, frequencies: Integers | None = None) -> Layout:
         """Place the weights in a table. Without `frequencies`, earlier attributes are commoner."""

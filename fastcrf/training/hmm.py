@@ -28,8 +28,8 @@ from ..labels.schemes import detect_scheme
 from ..model.keys import Keys, sum_by_key
 from ..model.model import Model
 from ..model.parameters import Settings
-from ..model.trained import Fit, Summary
-from ..model.weight_index import Structure, Support
+from ..model.trained import Summary, TrainedModel
+from ..model.weight_index import Structure, WeightIndex
 from .data.dataset import Dataset, Shard
 from .data.memory import check_room
 
@@ -45,7 +45,7 @@ _SPELLINGS = [
 PRIOR_WORDS = 3.0  # that a shorter spelling's guess counts for
 
 
-def count(dataset: Dataset, settings: Settings) -> Fit:
+def count(dataset: Dataset, settings: Settings) -> TrainedModel:
     """`dataset` must have been read through WORDS."""
     assert isinstance(dataset.encoder, TemplateEncoder)
     dataset.require_whole_labels("an HMM")
@@ -70,7 +70,7 @@ def count(dataset: Dataset, settings: Settings) -> Fit:
     borders[-1, :-1] = steps[-1]
     fixed = chain_scores(borders, np.log(smoothing * guesses[-1] / totals))
 
-    support = Support.from_sizes(
+    weight_index = WeightIndex.from_sizes(
         np.ones((n_labels, n_labels), np.bool_),
         np.append(np.full(n_spellings, n_labels), np.bincount(owners, minlength=len(words))),
         np.append(np.tile(np.arange(n_labels), n_spellings), labels),
@@ -81,13 +81,13 @@ def count(dataset: Dataset, settings: Settings) -> Fit:
         detect_scheme(dataset.labels, dataset.pair_counts()),
         replace(dataset.encoder, template=template),
         names.strings,
-        support,
+        weight_index,
         np.concatenate(parts, dtype=np.float32),
         Structure(fixed=fixed),
     )
     loss = -np.sum(pairs * steps) - np.sum(counts * np.log((counts + imagined) / totals[labels]))
     summary = Summary(float(loss), len(model.weights), "counted", [])
-    return Fit(model, summary, settings, dataset.cutting)
+    return TrainedModel(model, summary, settings, dataset.tokenization)
 
 
 def _emissions(dataset: Dataset) -> tuple[Integers, Integers, Doubles]:

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from .._base.arrays import offsets
 from .._base.threads import Workers
-from .._core import spell
+from .._core import name_labels
 from ..features.gold import Gold
 from ..model.parameters import Settings
-from .data.dataset import Dataset, Shard, new_shelf
+from .data.dataset import Dataset, Shard, shard_list
 from .loop.dev import DevSet
 from .trainer import Trainer
 
@@ -66,9 +66,9 @@ def folds_of(dataset: Dataset, n_folds: int) -> Iterator[tuple[Dataset, DevSet]]
     for fold in range(n_folds):
         held = list(shards(fold_of == fold))
         gold: list[Any] = [
-            row for s in held for row in spell(s.labelling.ids, s.batch.starts, labels)
+            row for s in held for row in name_labels(s.labelling.ids, s.batch.starts, labels)
         ]
         dev = DevSet(Gold(gold, {}), [(0, shard.batch) for shard in held])
-        rest = new_shelf(dataset.shards.storage, shards((fold_of != fold) & (fold_of >= 0)))
+        rest = shard_list(dataset.shards.budget, shards((fold_of != fold) & (fold_of >= 0)))
         yield replace(dataset, shards=rest), dev
         rest.clear()

@@ -21,7 +21,7 @@ from .likelihood.threads import Likelihood
 from .optimisers.iterative_scaling import Counts
 from .optimisers.lbfgs import Function, Objective
 from .optimisers.pca import Rotation
-from .optimisers.rules import Sgd, State
+from .optimisers.rules import Sgd, WeightStates
 from .weights.selection import select_weights
 
 TRUSTED_EPOCHS = 10  # that weights from another model count as, when SGD goes on from them
@@ -54,27 +54,27 @@ class Problem:
         if settings.algorithm == "iterative-scaling" and known is None:
             dataset.require_whole_labels("iterative scaling")
             self.counts = Counts.of(dataset, selection)
-        storage, cluster = dataset.shards.storage, None
+        budget, cluster = dataset.shards.budget, None
         shards = iter(dataset.shards) if keep_shards else dataset.shards.drain()
         if client is not None:
-            blueprint = selection.trained, self.structure, selection.frequencies
-            cluster = ClusterLikelihood(client, dataset.shards, blueprint, settings.log_space)
-            storage.callback(cluster.close)
+            recipe = selection.trained, self.structure, selection.frequencies
+            cluster = ClusterLikelihood(client, dataset.shards, recipe, settings.log_space)
+            budget.callback(cluster.close)
             shards = islice(dataset.shards, HEAD_START_SHARDS)  # The cluster keeps needing them.
-        self.plans = Plans(layout, workers.stream(lambda s: Plan(layout, *s), shards), storage)
+        self.plans = Plans(layout, workers.stream(lambda s: Plan(layout, *s), shards), budget)
         summers = workers if settings.uses_threads else Workers(1)
         self.likelihood: Function = cluster or Likelihood(self.plans, summers, settings.log_space)
 
     def objective(self, settings: Settings) -> Objective:
         penalties = float(settings.c1), float(settings.c2)
         shares = self.selection.copies, self.selection.scales
-        rounding = TOKEN_ROUNDING * math.sqrt(sum(plan.n_tokens for plan in self.plans.outlines))
+        rounding = TOKEN_ROUNDING * math.sqrt(sum(plan.n_tokens for plan in self.plans.sizes))
         return Objective(self.likelihood, *penalties, *shares, rounding)
 
     def sgd(self, settings: Settings, seed: int | None) -> Sgd:
         return Sgd(self.plans, self.selection, settings, seed)
 
-    def settled_state(self, weights: Vector) -> State:
+    def settled_state(self, weights: Vector) -> WeightStates:
         """A state for trained weights, in which SGD's first steps do not shake them loose.
 
         Near an optimum, an epoch's squared gradients sum to about the curvature.
@@ -82,7 +82,7 @@ class Problem:
         curvature = np.zeros_like(weights)
         self.likelihood(weights, np.zeros_like(weights), curvature)
         roots = np.sqrt(TRUSTED_EPOCHS * np.maximum(curvature, 0)) / self.selection.scales
-        return State(weights, roots, np.zeros_like(weights))
+        return WeightStates(weights, roots, np.zeros_like(weights))
 
 
 def _structure(dataset: Dataset, settings: Settings) -> Structure:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from .._base.errors import warn
 from .._base.threads import Workers
-from ..labels.constraints import steering
+from ..labels.constraints import decode_bias
 from ..labels.schemes import detect_scheme
 from ..model.keys import Keys, renumber
 from ..model.model import Model
 from ..model.parameters import Settings
-from ..model.trained import Fit, Summary
+from ..model.trained import Summary, TrainedModel
 from ..model.weight_index import Vector
 from .data.dataset import Dataset
 from .data.memory import check_room
@@ -40,7 +40,7 @@ def train(
     callbacks: Sequence[Callback] = (),
     checkpoint: Checkpoint | None = None,
     client: Any = None,
-) -> Fit:
+) -> TrainedModel:
     """`start` gives the first weights, and changes neither the objective nor which there are."""
     if checkpoint:
         checkpoint.bind(dataset, dev, start, settings)
@@ -58,15 +58,14 @@ def train(
         weights, summary = trainer.optimise(settings, weights, dev, callbacks, checkpoint)
     del trainer  # its memory, before the model needs some
     if summary.stop_reason == "line search failed":
-        warnings.warn(
+        warn(
             "the line search failed, so training stopped at the best weights so far; "
-            "values or sequence weights of very different sizes are the usual cause",
-            stacklevel=3,
+            "values or sequence weights of very different sizes are the usual cause"
         )
-    attributes, support, weights = selection.expand(weights)
+    attributes, weight_index, weights = selection.expand(weights)
     names = dataset.attributes.take(attributes)
-    model = Model(dataset.labels, scheme, dataset.encoder, names, support, weights, structure)
-    return Fit(model, summary, settings, dataset.cutting)
+    model = Model(dataset.labels, scheme, dataset.encoder, names, weight_index, weights, structure)
+    return TrainedModel(model, summary, settings, dataset.tokenization)
 
 
 class Trainer:
@@ -78,14 +77,14 @@ class Trainer:
         check_room(settings, len(dataset.labels))
         self._labels, self._log_space, self._workers = dataset.labels, settings.log_space, workers
         self.scheme = detect_scheme(dataset.labels, dataset.pair_counts())
-        self._steering = steering(
+        self._decode_bias = decode_bias(
             dataset.labels, self.scheme, settings.constraints, settings.label_bias
         )
         self.problem = Problem(dataset, settings, workers, **problem_options)
 
     def dev_scorer(self, dev: DevSet) -> DevScorer:
         return DevScorer(
-            dev, self._labels, self.problem, self._steering, self._log_space, self._workers
+            dev, self._labels, self.problem, self._decode_bias, self._log_space, self._workers
         )
 
     def optimise(
@@ -167,7 +166,7 @@ def _carried(model: Model, dataset: Dataset) -> tuple[Keys, Vector]:
     attribute_ids[old_ids] = np.arange(len(old_ids))
     ids = {label: index for index, label in enumerate(dataset.labels)}
     label_ids = np.array([ids.get(label, -1) for label in model.labels])
-    keys, kept = renumber(model.support.keys(), attribute_ids[:-1], label_ids)
+    keys, kept = renumber(model.weight_index.keys(), attribute_ids[:-1], label_ids)
     if kept.sum() < MIN_CARRIED * len(kept):
         raise ValueError(
             f"a warm start would forget {1 - kept.mean():.0%} of the old model's weights, as this "

@@ -12,7 +12,7 @@ from fastcrf._core import Plan
 from fastcrf.model.keys import unpack
 from fastcrf.model.parameters import Settings
 from fastcrf.training.data.dataset import read_dataset
-from fastcrf.training.data.spill import Storage
+from fastcrf.training.data.spill import MemoryBudget
 from fastcrf.training.likelihood import threads as objective
 from fastcrf.training.problem import Problem
 
@@ -25,7 +25,7 @@ class Probe:
     """fastcrf's likelihood as a function of a random point, and that point as named weights."""
 
     def __init__(self, X, y, workers, scale=0.5, **params):
-        self.dataset = read_dataset(X, y, None, Storage(None))
+        self.dataset = read_dataset(X, y, None, MemoryBudget(None))
         self.problem = Problem(self.dataset, Settings(**CRF(**params).get_params()), workers)
         size = self.problem.layout.n_weights
         self.point = np.random.default_rng(0).normal(0, scale, size).astype(np.float32)
@@ -100,7 +100,7 @@ def test_threads_pieces_and_rounds_sum_to_the_same(random_data, monkeypatch):
     monkeypatch.setattr(objective, "THREAD_WORK", 1)
     monkeypatch.setattr(objective, "ROUND_TOKENS", 30)
     monkeypatch.setattr("fastcrf.training.data.dataset.SHARD_TOKENS", 70)
-    monkeypatch.setattr("fastcrf._base.threads.MIN_SPAN", 16)
+    monkeypatch.setattr("fastcrf._base.threads.MIN_SLICE", 16)
     X, y = random_data(5, 60)
     with Workers(3) as workers:
         assert_equals_pure_python(Probe(X, y, workers), X, y)
@@ -204,7 +204,7 @@ def test_few_transitions_among_many_labels_equal_the_plain_lattice(lowest):
     y = [((start + 3 * np.arange(rng.integers(1, 9))) % n).tolist() for start in range(n)]
     X = [[[f"w{label % 7}"] for label in row] for row in y]
     settings = Settings(all_possible_transitions=False)
-    dataset, results = read_dataset(X, y, None, Storage(np.inf)), []
+    dataset, results = read_dataset(X, y, None, MemoryBudget(np.inf)), []
     for log_space in (False, True):
         problem = Problem(dataset, replace(settings, log_space=log_space), Workers(1))
         weights = np.random.default_rng(1).uniform(lowest, 4, problem.layout.n_weights)

@@ -134,7 +134,7 @@ def model_files():
 
 
 @cache
-def crfsuite_file():
+def crfsuite():
     return saved(CRF(constraints=None).fit(DICTS, LABELS), "crfsuite")
 
 
@@ -180,7 +180,7 @@ def fuzz_models(rng):
 
 
 def fuzz_crfsuite_models(rng):
-    return works(rng.choice([overwritten, overwritten, damaged])(crfsuite_file(), rng), DICTS)
+    return works(rng.choice([overwritten, overwritten, damaged])(crfsuite(), rng), DICTS)
 
 
 def works(data, X):

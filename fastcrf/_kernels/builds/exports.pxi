@@ -2,14 +2,12 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 
-from ..scoring cimport bundles
-from ..learning cimport gradient
-from ..learning cimport online
-from ..learning cimport lbfgs as search
 from ..chain.forward_backward cimport forward_backward, set_transitions
+from ..chain.viterbi cimport viterbi
+from ..learning cimport gradient, lbfgs, online
+from ..scoring cimport bundles
 from ..simd cimport LANES
 from ..types cimport Kernels
-from ..chain.viterbi cimport viterbi
 
 cdef Kernels table = Kernels(
     lanes=LANES,
@@ -20,9 +18,9 @@ cdef Kernels table = Kernels(
     load_next_bundle=bundles.load_next_bundle,
     differentiate=gradient.differentiate,
     learn=online.learn,
-    absorb=search.absorb,
-    bend=search.bend,
-    aim=search.aim,
-    advance=search.advance,
+    update_history=lbfgs.update_history,
+    first_loop=lbfgs.first_loop,
+    second_loop=lbfgs.second_loop,
+    trial_step=lbfgs.trial_step,
 )
 capsule = PyCapsule_New(&table, "fastcrf.kernels", NULL)

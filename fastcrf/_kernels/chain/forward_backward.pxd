@@ -19,15 +19,15 @@ from libc.math cimport INFINITY, fabs, isfinite, log
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
+from ..product cimport SUM_PRODUCT, Operands, multiply, multiply_matrix
+from ..simd cimport LANES, fill, first_lane, row_max, splat, sum_lanes, vec, vexp, vmax
+from ..types cimport BUNDLE, MIN_TILED_LABELS, OK, STOPPED, Lattice
 from .lattice cimport (
     full_length, length_of, longest, must_stop, reaches, row_of, scores_into, step_operands,
     width_of,
 )
 from .log_space cimport lattice_forward_backward
-from ..product cimport SUM_PRODUCT, Operands, multiply, multiply_matrix
-from ..simd cimport LANES, fill, first_lane, row_max, splat, sum_lanes, vec, vexp, vmax
 from .tiles cimport count_tile_pairs, multiply_tiles
-from ..types cimport BUNDLE, MIN_TILED_LABELS, OK, STOPPED, Lattice
 
 cdef enum:
     FOLD_TOKENS = 256  # the most float32 roundings that may pile up in b or in a pair count

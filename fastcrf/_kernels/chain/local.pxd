@@ -10,9 +10,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
-from .lattice cimport length_of, must_stop, row_of, scores_into, width_of
 from ..simd cimport add_to, soft_max, vec
 from ..types cimport Lattice
+from .lattice cimport length_of, must_stop, row_of, scores_into, width_of
 
 
 cdef inline double _step_from(

@@ -12,8 +12,8 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from .lattice cimport edge_score, length_of, must_stop, node_score, scores_into
 from ..types cimport NO_MEMORY, NO_PATH, OK, STOPPED, Lattice
+from .lattice cimport edge_score, length_of, must_stop, node_score, scores_into
 
 cdef enum:
     STEP_COST = 64  # in steps of the scaled lattice

@@ -15,8 +15,8 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from ..._base.buffer cimport Buffer
-from .lattice cimport length_of, must_stop, scores_into
 from ..types cimport Lattice
+from .lattice cimport length_of, must_stop, scores_into
 
 
 cdef struct Detour:

@@ -11,9 +11,9 @@ from libc.math cimport INFINITY, logf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from ..hashing cimport scramble
-from .lattice cimport length_of, must_stop, path_score, scores_into, width_of
 from ..simd cimport soft_max, vec
 from ..types cimport Lattice
+from .lattice cimport length_of, must_stop, path_score, scores_into, width_of
 
 
 cdef struct Chunking:

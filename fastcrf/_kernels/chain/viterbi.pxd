@@ -9,14 +9,14 @@ pointers: the way back finds the winning i again, for the one j on the path.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
+from ..product cimport MAX_PLUS, Operands, multiply
+from ..simd cimport LANES, add_to, fill, first_lane, row_max, vec
+from ..types cimport BUNDLE, NO_PATH, OK, STOPPED, Lattice
 from .lattice cimport (
     full_length, length_of, longest, must_stop, reaches, row_of, scores_into, step_operands,
     width_of,
 )
 from .log_space cimport lattice_viterbi
-from ..product cimport MAX_PLUS, Operands, multiply
-from ..simd cimport LANES, add_to, fill, first_lane, row_max, vec
-from ..types cimport BUNDLE, NO_PATH, OK, STOPPED, Lattice
 
 
 cdef inline bint _add_nodes(vec* best, const vec* nodes, int width) noexcept nogil:

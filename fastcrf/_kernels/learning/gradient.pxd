@@ -16,13 +16,14 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from ..scoring.bundles cimport begin_task, clamp, load_next_bundle, origin_of, vectors_of
+from ..._base.prefetch cimport prefetch
 from ..chain.forward_backward cimport forward_backward, rounding_of_log_z, set_transitions
 from ..chain.lattice cimport length_of, path_score, width_of
 from ..chain.local cimport follow_gold
 from ..product cimport ADD_PRODUCT, ADD_SQUARED_PRODUCT, Operands, Operation, multiply_matrix
+from ..scoring.bundles cimport begin_task, clamp, load_next_bundle, origin_of, vectors_of
 from ..scoring.gather cimport SCATTER, SCATTER_SQUARED, Flow, exchange, exchange_edge
-from ..simd cimport prefetch, splat, vec, vmax
+from ..simd cimport splat, vec, vmax
 from ..types cimport NO_PATH, OK, STOPPED, Lattice, Plan, Run, Task
 
 cdef enum:

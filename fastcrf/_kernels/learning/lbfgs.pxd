@@ -1,10 +1,10 @@
 """The vector arithmetic of L-BFGS and OWL-QN, fused into passes that read each vector once.
 
-With steps s_i, gradient changes y_i, the slope g and a diagonal scaling D, the direction is
+With steps s_i, gradient changes y_i, the slope g and a diagonal preconditioner D, the direction is
 
     -(gamma r + sum of b_i s_i),  where  r = D (g - sum of a_i y_i)
 
-The caller works out a, b and gamma from the dot products that `absorb` and `bend` return.
+The caller works out a, b and gamma from the sums that `update_history` and `first_loop` return.
 Passes go a block at a time: a block stays in L1, and its float32 sums are short.
 `first` and `last` count vectors.
 """
@@ -12,7 +12,7 @@ Passes go a block at a time: a block stays in L1, and its float32 sums are short
 from libc.stdint cimport int64_t
 
 from ..simd cimport first_lane, if_less, shrink, splat, sum_lanes, vabs, vec
-from ..types cimport Search
+from ..types cimport LbfgsVectors
 
 cdef enum:
     BLOCK = 64  # vectors
@@ -42,7 +42,9 @@ cdef inline void _add_multiple(
         (<vec*>to)[v] = splat(<float>factor) * (<const vec*>other)[v] + (<vec*>to)[v]
 
 
-cdef inline void absorb(const Search* of, int64_t first, int64_t last, double* out) noexcept nogil:
+cdef inline void update_history(
+    const LbfgsVectors* of, int64_t first, int64_t last, double* out
+) noexcept nogil:
     """Record the move from `trial_point` to `point` as the newest pair, and take the new slope.
 
     Adds to `out`: y D y, then s_i . y and s_i . g for each pair.
@@ -67,7 +69,7 @@ cdef inline void absorb(const Search* of, int64_t first, int64_t last, double* o
                 (<vec*>of.slope)[v] = _unless_zero(
                     x[v], gradient[v] + if_less(x[v], zero, -c1, c1), shrink(gradient[v], c1)
                 )
-            sums = y[v] * y[v] * (<vec*>of.scaling)[v] + sums
+            sums = y[v] * y[v] * (<vec*>of.preconditioner)[v] + sums
         out[0] += _total(sums)
         for k in range(of.n_pairs):
             out[1 + 2 * k] += _dot(of.steps[k], <float*>y, start, stop)
@@ -75,8 +77,8 @@ cdef inline void absorb(const Search* of, int64_t first, int64_t last, double* o
         start += BLOCK
 
 
-cdef inline void bend(
-    const Search* of, int64_t first, int64_t last, const double* a, double* out
+cdef inline void first_loop(
+    const LbfgsVectors* of, int64_t first, int64_t last, const double* a, double* out
 ) noexcept nogil:
     """Put r in `direction`. Adds to `out`: y_i . r for each pair."""
     cdef vec* r = <vec*>of.direction
@@ -90,13 +92,15 @@ cdef inline void bend(
         for k in range(of.n_pairs):
             _add_multiple(of.direction, -a[k], of.changes[k], start, stop)
         for v in range(start, stop):
-            r[v] = r[v] * (<vec*>of.scaling)[v]
+            r[v] = r[v] * (<vec*>of.preconditioner)[v]
         for k in range(of.n_pairs):
             out[k] += _dot(of.changes[k], of.direction, start, stop)
         start += BLOCK
 
 
-cdef inline void aim(const Search* of, int64_t first, int64_t last, const double* b) noexcept nogil:
+cdef inline void second_loop(
+    const LbfgsVectors* of, int64_t first, int64_t last, const double* b
+) noexcept nogil:
     """Turn r into the direction. `b` holds gamma, then the b_i."""
     cdef vec* direction = <vec*>of.direction
     cdef int64_t start, stop, v
@@ -111,8 +115,8 @@ cdef inline void aim(const Search* of, int64_t first, int64_t last, const double
         start += BLOCK
 
 
-cdef inline void advance(
-    const Search* of, int64_t first, int64_t last, float length, double* out
+cdef inline void trial_step(
+    const LbfgsVectors* of, int64_t first, int64_t last, float length, double* out
 ) noexcept nogil:
     """Set `trial_point` to point + length * direction, and `trial_gradient` to the L2 term's.
 

@@ -7,13 +7,13 @@ labels, the gold path is the best of those that agree with them.
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from ..scoring.bundles cimport begin_task, clamp, load_next_bundle
-from .gradient cimport drain_columns, gold_of, is_partial, scatter
 from ..chain.lattice cimport length_of, path_score
+from ..chain.viterbi cimport viterbi
 from ..product cimport ADD_PRODUCT
+from ..scoring.bundles cimport begin_task, clamp, load_next_bundle
 from ..scoring.gather cimport SCATTER, exchange_edge
 from ..types cimport OK, Lattice, Run
-from ..chain.viterbi cimport viterbi
+from .gradient cimport drain_columns, gold_of, is_partial, scatter
 
 
 cdef struct Mistake:

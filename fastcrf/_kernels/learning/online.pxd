@@ -1,6 +1,6 @@
 """One online step: take a task's gradient g, and update the slots that it touched by a rule.
 
-LEADER follows the regularised leader with AdaGrad's rates (McMahan 2011). For each weight,
+FTRL follows the regularised leader with AdaGrad's rates (McMahan 2011). For each weight,
 
     root' = sqrt(root^2 + g^2)
     dual += g - (root' - root) * stiffness * w
@@ -26,19 +26,20 @@ The other rules learn from a mistake (mistakes.pxd) in a sequence of weight c:
 from libc.math cimport pow
 from libc.stdint cimport int64_t
 
-from .gradient cimport differentiate
+from ..._base.prefetch cimport prefetch
 from ..chain.lattice cimport length_of
+from ..simd cimport first_lane, shrink, splat, sum_lanes, vec, vmax, vsqrt
+from ..types cimport AROW, FTRL, OK, PERCEPTRON, Learner, Rule, Run
+from .gradient cimport differentiate
 from .mistakes cimport Mistake, find_mistake
-from ..simd cimport first_lane, prefetch, shrink, splat, sum_lanes, vec, vmax, vsqrt
 from .touched cimport take_gradient
-from ..types cimport AROW, LEADER, OK, PERCEPTRON, Learner, Rule, Run
 
 cdef enum:
     AHEAD = 8  # vectors between a prefetch and its use
 
 
 # A rule's two views of one memory. Side by side, as a rare weight costs what its cache misses do.
-cdef struct LeaderMemory:
+cdef struct FtrlMemory:
     vec copies  # how many equal weights a slot is the sum of; 0 in the gaps of a row
     vec stiffness
     vec root
@@ -54,20 +55,20 @@ cdef struct MistakeMemory:
 
 cdef inline void* _memory_of(const Learner* learner, int64_t k, int64_t n) noexcept nogil:
     """That of the k-th of n touched vectors."""
-    cdef LeaderMemory* memory = <LeaderMemory*>learner.memory
+    cdef FtrlMemory* memory = <FtrlMemory*>learner.memory
     cdef size_t line
-    for line in range((sizeof(LeaderMemory) + 63) // 64):
+    for line in range((sizeof(FtrlMemory) + 63) // 64):
         prefetch(<char*>(memory + learner.touched[min(k + AHEAD, n - 1)]) + 64 * line)
     return memory + learner.touched[k]
 
 
-cdef inline void _follow_leader(Learner learner, int64_t n) noexcept nogil:
+cdef inline void _ftrl_update(Learner learner, int64_t n) noexcept nogil:
     cdef vec l1 = splat(learner.rule.l1), l2 = splat(learner.rule.l2), g, root
     cdef vec* weight
-    cdef LeaderMemory* m
+    cdef FtrlMemory* m
     cdef int64_t k
     for k in range(n):
-        m = <LeaderMemory*>_memory_of(&learner, k, n)
+        m = <FtrlMemory*>_memory_of(&learner, k, n)
         weight, g = <vec*>learner.table + learner.touched[k], (<vec*>learner.slopes)[k]
         root = vsqrt(m.root * m.root + g * g)
         m.dual = m.dual + g - (root - m.root) * m.stiffness * weight[0] / vmax(m.copies, splat(1))
@@ -115,10 +116,10 @@ cdef inline int learn(Run* run, Learner* learner, double* loss) noexcept nogil:
     cdef Mistake mistake
     cdef int status
     learner.rule.n_steps += 1
-    if learner.rule.kind == LEADER:
+    if learner.rule.kind == FTRL:
         status = differentiate(run, loss)
         if status == OK:
-            _follow_leader(learner[0], take_gradient(run, learner[0]))
+            _ftrl_update(learner[0], take_gradient(run, learner[0]))
         return status
     status = find_mistake(run, &mistake)
     if status != OK or mistake.n_wrong == 0:

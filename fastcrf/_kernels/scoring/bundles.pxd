@@ -11,11 +11,11 @@ from libc.string cimport memset
 from ..chain.lattice cimport length_of, row_of, width_of
 from ..chain.local cimport normalise_steps
 from ..product cimport ADD_PRODUCT, Operands, multiply_matrix
-from .gather cimport GATHER, exchange, exchange_edge
 from ..simd cimport add_to, fill, vec
 from ..types cimport (
     BUNDLE, CHAIN_ROWS, EVERY_TOKEN, FIRST_TOKEN, LAST_TOKEN, Labelling, Lattice, Plan, Run,
 )
+from .gather cimport GATHER, exchange, exchange_edge
 
 
 cdef inline int64_t origin_of(const Run* run, int s) noexcept nogil:
@@ -54,7 +54,7 @@ cdef inline void begin_task(Run* run) noexcept nogil:
     run.lattice.n_sequences = 0
     run.chain = _chain_sum(&run.lattice, run.table, run.fixed, run.chain_sums)
     run.lattice.transitions = _chain_sum(
-        &run.lattice, run.chain, run.steering,
+        &run.lattice, run.chain, run.decode_bias,
         run.chain_sums + <int64_t>(run.lattice.n_labels + CHAIN_ROWS) * stride,
     )
     run.edges.context = run
@@ -89,13 +89,13 @@ cdef inline void _score_sequence(Run* run, int s) noexcept nogil:
 
 
 cdef inline void _prepare_to_predict(Run* run, int s) noexcept nogil:
-    cdef const float* steered = run.lattice.transitions
+    cdef const float* biased = run.lattice.transitions
     if run.is_local:
         run.lattice.transitions = run.chain
         normalise_steps(&run.lattice, s)
-        run.lattice.transitions = steered
-    if run.steering != NULL:
-        _apply_chain(&run.lattice, s, run.steering, False)
+        run.lattice.transitions = biased
+    if run.decode_bias != NULL:
+        _apply_chain(&run.lattice, s, run.decode_bias, False)
 
 
 cdef inline void _score_vectors(Run* run) noexcept nogil:

@@ -8,7 +8,8 @@ so neither loop branches on an attribute. An edge's scores are the same sum, ove
 
 from libc.stdint cimport int32_t, int64_t
 
-from ..simd cimport LANES, prefetch, splat, vec
+from ..._base.prefetch cimport prefetch
+from ..simd cimport LANES, splat, vec
 from ..types cimport LOOK_AHEAD, EdgeEntry, Pair, Plan
 
 cdef enum Flow:

@@ -7,11 +7,11 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
 from ..._base.buffer cimport Buffer
-from ..simd cimport prefetch
+from ..._base.prefetch cimport prefetch
 from ..types cimport LOOK_AHEAD, Batch, EdgeEntry, Pair, Place, Plan
 
 
-cdef struct Atlas:
+cdef struct LayoutView:
     const Place* places  # by attribute; places[-1] is empty
     const int16_t* slot_labels  # by slot
     int max_pairs  # of any attribute, and at least 1
@@ -28,7 +28,7 @@ cdef inline int _make_room(Plan* plan, Buffer pairs, Buffer values, int64_t coun
 
 cdef inline int fill_plan(
     Plan* result, Buffer pairs, Buffer pair_values,
-    Batch batch, const int64_t* order, int64_t n_sequences, Atlas atlas,
+    Batch batch, const int64_t* order, int64_t n_sequences, LayoutView layout,
 ) except -1 nogil:
     """Plan the sequences in `order`. The pairs grow in the buffers; the rest must be allocated."""
     cdef int64_t n_tokens = 0, n_rows = 0, n_pairs = 0, room = batch.n_entries
@@ -47,24 +47,24 @@ cdef inline int fill_plan(
         for token in range(batch.starts[order[s]], batch.starts[order[s] + 1]):
             plan.row_starts[n_tokens] = n_rows
             end = batch.token_starts[token + 1]
-            if n_pairs + (end - batch.token_starts[token]) * atlas.max_pairs > room:
-                room = 2 * n_pairs + (end - batch.token_starts[token]) * atlas.max_pairs
+            if n_pairs + (end - batch.token_starts[token]) * layout.max_pairs > room:
+                room = 2 * n_pairs + (end - batch.token_starts[token]) * layout.max_pairs
                 _make_room(result, pairs, pair_values, room)
                 plan = result[0]
             for entry in range(batch.token_starts[token], end):
                 attribute = batch.attributes[min(entry + LOOK_AHEAD, batch.n_entries - 1)]
-                prefetch(atlas.places + attribute)
+                prefetch(layout.places + attribute)
                 attribute = batch.attributes[entry]
                 if batch.values != NULL:
                     value = batch.values[entry]
                     attribute |= -<int32_t>(value == 0)
-                place = atlas.places[attribute]
+                place = layout.places[attribute]
                 # The row and the first pair are written either way, which spares two branches.
                 plan.rows[n_rows] = plan.pairs[n_pairs].slot = place.slot
                 plan.pairs[n_pairs].cell = first_cell + place.first_label
                 for k in range(1, place.n_pairs):
                     plan.pairs[n_pairs + k].slot = place.slot + k
-                    plan.pairs[n_pairs + k].cell = first_cell + atlas.slot_labels[place.slot + k]
+                    plan.pairs[n_pairs + k].cell = first_cell + layout.slot_labels[place.slot + k]
                 if plan.row_values != NULL:
                     plan.row_values[n_rows] = value
                     for k in range(place.n_pairs):
@@ -72,7 +72,7 @@ cdef inline int fill_plan(
                 n_rows += place.n_pairs < 0
                 n_pairs += place.n_pairs + (place.n_pairs < 0)
             n_tokens += 1
-            first_cell += atlas.stride
+            first_cell += layout.stride
     plan.starts[n_sequences] = n_tokens
     plan.pair_starts[n_sequences] = n_pairs
     plan.row_starts[n_tokens] = n_rows

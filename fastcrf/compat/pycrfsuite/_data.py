@@ -13,8 +13,8 @@ from ...features.batch import as_batch
 from ...features.encoders import AttributeEncoder
 from ...features.gold import Gold
 from ...labels.ids import Label, LabelIds
-from ...training.data.dataset import SHARD_TOKENS, Dataset, Shard, check_label_count, new_shelf
-from ...training.data.spill import Storage
+from ...training.data.dataset import SHARD_TOKENS, Dataset, Shard, check_label_count, shard_list
+from ...training.data.spill import MemoryBudget
 from ...training.loop.dev import DevSet
 from ._items import as_labels, encode
 
@@ -54,7 +54,7 @@ class Examples:
     def count_outside(self, group: int) -> int:
         return sum(len(part.labels) for part in self._outside(group))
 
-    def split(self, holdout: int, storage: Storage) -> tuple[Dataset, DevSet | None]:
+    def split(self, holdout: int, budget: MemoryBudget) -> tuple[Dataset, DevSet | None]:
         """The labels of the group that is held out join the model's."""
         if not self.count_outside(holdout):
             raise ValueError("there is nothing to train on: append some sequences first")
@@ -64,8 +64,8 @@ class Examples:
             Shard(as_batch(block), ids.labelling(rows, "y", 0), None)
             for block, rows in self._outside(holdout)
         )
-        shelf = new_shelf(storage, shards)
-        dataset = Dataset(shelf, ids.labels, self._names.strings, AttributeEncoder(), None)
+        spill = shard_list(budget, shards)
+        dataset = Dataset(spill, ids.labels, self._names.strings, AttributeEncoder(), None)
         held = self._groups.get(holdout, []) if holdout >= 0 else []
         gold = Gold([row for part in held for row in part.labels], {})
         return dataset, DevSet(gold, [(0, as_batch(p.block)) for p in held]) if held else None

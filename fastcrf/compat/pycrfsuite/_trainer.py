@@ -11,8 +11,8 @@ from typing import Any
 from ..._base.files import check_writable, replacing
 from ...formats.crfsuite import crfsuite_bytes
 from ...model.parameters import Settings
-from ...model.trained import Fit, Iteration
-from ...training.data.spill import Storage
+from ...model.trained import Iteration, TrainedModel
+from ...training.data.spill import MemoryBudget
 from ...training.loop.control import Progress, has_stalled
 from ...training.optimisers.diagnostics import Diagnostics
 from ...training.trainer import train
@@ -148,12 +148,12 @@ class _Run:
         self._history: list[Iteration] = []
         self._start = perf_counter()
 
-    def fit(self) -> Fit:
+    def fit(self) -> TrainedModel:
         self._say("start", f"Training on {self._n_sequences:,} sequences")
         self._say("featgen_progress", "Choosing the features")
-        with Storage(None) as storage:
+        with MemoryBudget(None) as budget:
             try:
-                dataset, dev = self._examples.split(self._holdout, storage)
+                dataset, dev = self._examples.split(self._holdout, budget)
             except ValueError as error:
                 self._say("prepare_error", str(error))
                 raise

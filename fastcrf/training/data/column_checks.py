@@ -10,7 +10,7 @@ from ...features.blocks import Block
 from ...features.encoders import TemplateEncoder
 
 
-class ColumnSurvey:
+class ColumnChecks:
     """Which of a template's columns have so far been constant, or equal to the label."""
 
     def __init__(self, encoder: TemplateEncoder) -> None:

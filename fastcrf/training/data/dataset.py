@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -13,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._base.arrays import Integers
+from ..._base.errors import warn
 from ..._base.strings import Strings, StringTable
 from ...corpora.columns import ColumnLayout, TableSentence
 from ...corpora.corpus import Row
-from ...corpora.tokenization import Cutting, TextSentence, likeliest_tokenizer
+from ...corpora.tokenization import TextSentence, Tokenization, likeliest_tokenizer
 from ...features.batch import Batch
 from ...features.blocks import Block, LabelSequences, Sequences, read_labelled_blocks
 from ...features.builtin import builtin_lines, builtin_template
@@ -25,8 +25,8 @@ from ...features.template import Template
 from ...features.vectors import is_matrix
 from ...labels.ids import MAX_LABELS, Label, LabelIds, Labelling, is_ordered_items
 from ...labels.schemes import count_pairs
-from .column_checks import ColumnSurvey
-from .spill import Shelf, Storage
+from .column_checks import ColumnChecks
+from .spill import MemoryBudget, SpillList
 
 SHARD_TOKENS = 1 << 15
 TOKENIZER_SAMPLE = 10_000
@@ -51,17 +51,17 @@ def shard_bytes(shard: Shard) -> int:
     return sum(array.nbytes for array in arrays if array is not None)
 
 
-def new_shelf(storage: Storage, shards: Iterable[Shard] = ()) -> Shelf[Shard]:
-    return Shelf(storage, shard_bytes).extend(shards)
+def shard_list(budget: MemoryBudget, shards: Iterable[Shard] = ()) -> SpillList[Shard]:
+    return SpillList(budget, shard_bytes).extend(shards)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    shards: Shelf[Shard]
+    shards: SpillList[Shard]
     labels: list[Label]
     attributes: Strings
     encoder: Encoder
-    cutting: Cutting | None  # None unless it has words
+    tokenization: Tokenization | None  # None unless it has words
 
     def pair_counts(self, *, weighted: bool = False) -> NDArray[Any]:
         """How often each label follows each other; the last index is the sequence's boundary."""
@@ -80,24 +80,24 @@ def read_dataset(
     X: Sequences,
     y: LabelSequences | None,
     template: Template | None,
-    storage: Storage,
+    budget: MemoryBudget,
     sample_weight: Iterable[float] | None = None,
     *,
     as_columns: bool = False,
 ) -> Dataset:
     """Read the whole of a model's training data. `as_columns` says that lists are rows."""
     encoder, blocks = with_encoder(X, y, template, sample_weight, as_columns=as_columns)
-    survey = ColumnSurvey(encoder) if isinstance(encoder, TemplateEncoder) else None
-    dataset = encode_dataset(survey.watch(blocks) if survey else blocks, encoder, [], storage)
+    checks = ColumnChecks(encoder) if isinstance(encoder, TemplateEncoder) else None
+    dataset = encode_dataset(checks.watch(blocks) if checks else blocks, encoder, [], budget)
     if len(dataset.labels) == 1:
-        _warn(f"every token has the label {dataset.labels[0]!r}; is the label column right?")
-    elif survey and survey.repeats_label:
-        _warn(
-            f"input column {min(survey.repeats_label)} only repeats the label, so the model will "
+        warn(f"every token has the label {dataset.labels[0]!r}; is the label column right?")
+    elif checks and checks.repeats_label:
+        warn(
+            f"input column {min(checks.repeats_label)} only repeats the label, so the model will "
             "learn to copy it; choose the inputs with `columns`"
         )
-    if survey and template is None:
-        encoder, shards = _without_columns(survey.encoder, set(survey.constant), dataset.shards)
+    if checks and template is None:
+        encoder, shards = _without_columns(checks.encoder, set(checks.constant), dataset.shards)
         return replace(dataset, encoder=encoder, shards=shards)
     return dataset
 
@@ -138,25 +138,25 @@ def weighted(blocks: Iterable[Block], sample_weight: Iterable[float] | None) -> 
 
 
 def encode_dataset(
-    blocks: Iterable[Block], encoder: Encoder, labels: Sequence[Label], storage: Storage
+    blocks: Iterable[Block], encoder: Encoder, labels: Sequence[Label], budget: MemoryBudget
 ) -> Dataset:
     """New labels get their ids after `labels`."""
-    names, label_ids, cutting = StringTable(), LabelIds(labels), None
-    shards = new_shelf(storage)
+    names, label_ids, tokenization = StringTable(), LabelIds(labels), None
+    shards = shard_list(budget)
     for block in blocks:
         labelling = label_ids.labelling(block.labels or [], "y", block.first)
         check_label_count(label_ids.labels)
         batch = encoder.encode(block, names, grow=True)
         if not shards and isinstance(encoder, TemplateEncoder) and 0 in encoder.template.columns:
-            cutting = _cutting_of(block, encoder)
-        if cutting and cutting.source == "spans":
-            cutting = cutting.joined(
-                s.cutting for s in block.objects if isinstance(s, TextSentence)
+            tokenization = _tokenization_of(block, encoder)
+        if tokenization and tokenization.source == "spans":
+            tokenization = tokenization.joined(
+                s.tokenization for s in block.objects if isinstance(s, TextSentence)
             )
         shards.append(Shard(batch, labelling, _sequence_weights(block)))
     if not label_ids.labels:
         raise ValueError("there is nothing to train on: every label is unknown")
-    return Dataset(shards, label_ids.labels, names.strings, encoder, cutting)
+    return Dataset(shards, label_ids.labels, names.strings, encoder, tokenization)
 
 
 def check_label_count(labels: Sized) -> None:
@@ -164,11 +164,11 @@ def check_label_count(labels: Sized) -> None:
         raise ValueError(f"there are over {MAX_LABELS:,} labels; is the label column right?")
 
 
-def _cutting_of(block: Block, encoder: TemplateEncoder) -> Cutting:
+def _tokenization_of(block: Block, encoder: TemplateEncoder) -> Tokenization:
     if isinstance(first := next(filter(len, block.objects)), TextSentence):
-        return first.cutting
+        return first.tokenization
     sample = list(islice(encoder.cells(block, 0), TOKENIZER_SAMPLE))
-    return Cutting(likeliest_tokenizer(sample), "tokens")
+    return Tokenization(likeliest_tokenizer(sample), "tokens")
 
 
 def _scaled(block: Block, factors: list[float]) -> list[float]:
@@ -178,10 +178,6 @@ def _scaled(block: Block, factors: list[float]) -> list[float]:
         if not isinstance(factor, Real | np.bool_):
             raise TypeError(f"sample_weight[{index}] is {factor!r}, not a number")
     return [float(a) * b for a, b in zip(factors, block.weights or [], strict=True)]
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=4)  # the caller of fit
 
 
 def _choose_encoder(block: Block, template: Template | None, as_columns: bool) -> Encoder:
@@ -223,8 +219,8 @@ def _sequence_weights(block: Block) -> NDArray[np.float32] | None:
 
 
 def _without_columns(
-    encoder: TemplateEncoder, constant: set[int], shards: Shelf[Shard]
-) -> tuple[TemplateEncoder, Shelf[Shard]]:
+    encoder: TemplateEncoder, constant: set[int], shards: SpillList[Shard]
+) -> tuple[TemplateEncoder, SpillList[Shard]]:
     """Take the built-in template's lines for constant columns out of it, and out of the shards."""
     words, *others = columns = encoder.template.columns
     kept = [words, *(column for column in others if column not in constant)]
@@ -236,5 +232,5 @@ def _without_columns(
         ids = shard.batch.attributes.reshape(-1, len(lines))[:, lines]
         return shard._replace(batch=Batch.from_table(shard.batch.starts, ids))
 
-    narrow_shards = new_shelf(shards.storage, map(narrowed, shards.drain()))
+    narrow_shards = shard_list(shards.budget, map(narrowed, shards.drain()))
     return replace(encoder, template=builtin_template(kept)), narrow_shards

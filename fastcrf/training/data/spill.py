@@ -20,7 +20,7 @@ ALIGNMENT = 64
 MAX_HELD = 64  # items that a caller may hold at once, as each mapping takes a file descriptor
 
 
-class Storage(ExitStack):
+class MemoryBudget(ExitStack):
     """The budget that shelves share. Leaving it closes their files.
 
     The files have no names, so even a killed process leaves none behind.
@@ -46,20 +46,20 @@ class _Filed(NamedTuple):
 
     head: bytes
     offset: int
-    spans: list[tuple[int, int]]  # the start after `offset`, and the size
+    extents: list[tuple[int, int]]  # the start after `offset`, and the size
 
 
-class Shelf(Generic[Item]):
+class SpillList(Generic[Item]):
     """Threads may read it at once. `freeze` makes an item picklable, and `thaw` undoes that."""
 
     def __init__(
         self,
-        storage: Storage,
+        budget: MemoryBudget,
         size_of: Callable[[Item], int],
         freeze: Callable[[Item], Any] = lambda item: item,
         thaw: Callable[[Any], Item] = lambda item: item,
     ) -> None:
-        self.storage = storage
+        self.budget = budget
         self._size_of, self._freeze, self._thaw = size_of, freeze, thaw
         self._items: list[Item | _Filed] = []
         self._file: IO[bytes] | None = None
@@ -74,8 +74,8 @@ class Shelf(Generic[Item]):
         return self._fetch(self._items[index])
 
     def append(self, item: Item) -> None:
-        if (size := self._size_of(item)) <= self.storage.free:
-            self.storage.free -= size
+        if (size := self._size_of(item)) <= self.budget.free:
+            self.budget.free -= size
             self._items.append(item)
             return
         try:
@@ -83,7 +83,7 @@ class Shelf(Generic[Item]):
         except OSError as error:
             raise _no_room(error) from None
 
-    def extend(self, items: Iterable[Item]) -> Shelf[Item]:
+    def extend(self, items: Iterable[Item]) -> SpillList[Item]:
         for item in items:
             self.append(item)
         return self
@@ -94,7 +94,7 @@ class Shelf(Generic[Item]):
         while self._items:
             item = self._items.pop()
             if not isinstance(item, _Filed):
-                self.storage.free += self._size_of(item)
+                self.budget.free += self._size_of(item)
             yield self._fetch(item)
         if self._file:
             self._file.close()  # what is still mapped stays valid
@@ -105,7 +105,7 @@ class Shelf(Generic[Item]):
             pass
 
     def _write(self, item: Item) -> _Filed:
-        file = self._file = self._file or self.storage.new_file()
+        file = self._file = self._file or self.budget.new_file()
         buffers: list[pickle.PickleBuffer] = []
         head = pickle.dumps(self._freeze(item), 5, buffer_callback=buffers.append)
         sizes = [len(buffer.raw()) for buffer in buffers]
@@ -122,11 +122,11 @@ class Shelf(Generic[Item]):
             return item
         assert self._file is not None
         # Mapped, so nothing is copied, and the pages leave the process with the last array.
-        length = sum(item.spans[-1])
+        length = sum(item.extents[-1])
         view = memoryview(
             mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_READ, offset=item.offset)
         )
-        buffers = (view[start : start + size] for start, size in item.spans)
+        buffers = (view[start : start + size] for start, size in item.extents)
         return self._thaw(pickle.loads(item.head, buffers=buffers))
 
 

@@ -17,11 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._base.checks import aligned
+from ..._base.errors import warn
 from ..._base.threads import Workers
 from ..._core import Layout, Plan
-from ...model.weight_index import Structure, Support, Vector
+from ...model.weight_index import Structure, Vector, WeightIndex
 from ..data.dataset import Shard, shard_bytes
-from ..data.spill import MAX_HELD, Shelf, Storage
+from ..data.spill import MAX_HELD, MemoryBudget, SpillList
 from .plans import Plans
 from .threads import Likelihood
 
@@ -33,18 +34,18 @@ FAN_IN = 8  # gradients that one task adds up
 Sums = tuple[float, NDArray[np.float32]]  # the loss; the gradient and, if asked, the curvature
 
 
-class _Blueprint:
+class _LayoutRecipe:
     """What a worker needs to lay the weights out for its own processor."""
 
     def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments  # of `Support.layout`
+        self.arguments = arguments  # of `WeightIndex.layout`
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _Blueprint, self.arguments
+        return _LayoutRecipe, self.arguments
 
     @cached_property
     def layout(self) -> Layout:
-        return Support.layout(*map(_aligned, self.arguments))
+        return WeightIndex.layout(*map(_aligned, self.arguments))
 
 
 class _Part:
@@ -65,20 +66,20 @@ class ClusterLikelihood:
     def __init__(
         self,
         client: Any,
-        shards: Shelf[Shard],
-        blueprint: tuple[Support, Structure, NDArray[np.int64]],
+        shards: SpillList[Shard],
+        recipe: tuple[WeightIndex, Structure, NDArray[np.int64]],
         log_space: bool,
     ) -> None:
         self._client, self._shards, self._log_space = client, shards, log_space
         self._n_bytes = sum(map(shard_bytes, shards))
-        self._blueprint = self._submit(_Blueprint, *blueprint)
+        self._recipe = self._submit(_LayoutRecipe, *recipe)
         self._parts: list[Any] = []
         self._threads: list[str] = []  # the worker of each thread that has been given a part
         self._await_a_worker()
 
     def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
         self._share_out()
-        shared = self._blueprint, self._submit(_same, weights), curvature is not None
+        shared = self._recipe, self._submit(_same, weights), curvature is not None
         sums = [
             self._submit(_differentiate, part, *shared, self._log_space) for part in self._parts
         ]
@@ -91,17 +92,17 @@ class ClusterLikelihood:
         return float(loss)
 
     def close(self) -> None:
-        self._client.cancel([self._blueprint, *self._parts])
+        self._client.cancel([self._recipe, *self._parts])
 
     def _await_a_worker(self) -> None:
         """Wait for a task, as an adaptive cluster starts no worker until it has one to run."""
         from distributed import TimeoutError  # Whoever has a client has this.
 
         with suppress(TimeoutError):
-            self._blueprint.exception(timeout=PATIENCE_SECONDS)
+            self._recipe.exception(timeout=PATIENCE_SECONDS)
         if not self._client.nthreads():
-            warnings.warn("the cluster has no workers yet, so training waits", stacklevel=7)
-        self._blueprint.exception()
+            warn("the cluster has no workers yet, so training waits")
+        self._recipe.exception()
 
     def _share_out(self) -> None:
         """Give each thread its parts, and do that again whenever enough new workers have come."""
@@ -139,12 +140,12 @@ def _aligned(value: Any) -> Any:
 
 
 def _differentiate(
-    part: _Part, blueprint: _Blueprint, weights: Vector, with_curvature: bool, log_space: bool
+    part: _Part, recipe: _LayoutRecipe, weights: Vector, with_curvature: bool, log_space: bool
 ) -> Sums:
     if part.plans is None:
-        layout = blueprint.layout
+        layout = recipe.layout
         part.plans = Plans(
-            layout, (Plan(layout, *_aligned(s)) for s in part.shards), Storage(np.inf)
+            layout, (Plan(layout, *_aligned(s)) for s in part.shards), MemoryBudget(np.inf)
         )
     vectors = np.zeros((1 + with_curvature, len(weights)), np.float32)
     return Likelihood(part.plans, Workers(1), log_space)(_aligned(weights), *vectors), vectors

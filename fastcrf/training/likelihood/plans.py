@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core import BUNDLE_SIZE, Layout, Plan
-from ..data.spill import Shelf, Storage
+from ..data.spill import MemoryBudget, SpillList
 
 
-class Outline(NamedTuple):
+class PlanSize(NamedTuple):
     n_sequences: int
     n_tokens: int
     n_columns: int
@@ -22,15 +22,15 @@ class Outline(NamedTuple):
     bundle_starts: NDArray[np.int64]  # in tokens
 
 
-class Plans(Shelf[Plan]):
-    def __init__(self, layout: Layout, plans: Iterable[Plan], storage: Storage) -> None:
+class Plans(SpillList[Plan]):
+    def __init__(self, layout: Layout, plans: Iterable[Plan], budget: MemoryBudget) -> None:
         super().__init__(
-            storage, attrgetter("n_bytes"), Plan.parts, partial(Plan.from_parts, layout)
+            budget, attrgetter("n_bytes"), Plan.parts, partial(Plan.from_parts, layout)
         )
         self.layout = layout
-        self.outlines: list[Outline] = []
+        self.sizes: list[PlanSize] = []
         for plan in plans:
             starts = plan.starts
             sizes = plan.n_sequences, int(starts[-1]), plan.n_columns, plan.n_bytes
-            self.outlines.append(Outline(*sizes, starts[:-1:BUNDLE_SIZE].copy()))
+            self.sizes.append(PlanSize(*sizes, starts[:-1:BUNDLE_SIZE].copy()))
             self.append(plan)

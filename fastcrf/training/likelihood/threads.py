@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.threads import Span, Workers
+from ..._base.threads import Slice, Workers
 from ..._core import BUNDLE_SIZE, SCORING_COST, differentiate, zeros
 from ...model.weight_index import Vector
-from .plans import Outline, Plans
+from .plans import Plans, PlanSize
 
 # Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST + vector size).
 THREAD_WORK = 1 << 22  # less than this, about 0.2 ms, is not worth waking a thread for
@@ -32,8 +32,8 @@ class Likelihood:
         self._layout = layout = plans.layout
         self._workers = workers
         self._log_space = log_space
-        self._rounds = _share_out(plans.outlines, layout.stride, workers.count)
-        self._spans = workers.spans(layout.n_weights)
+        self._rounds = _share_out(plans.sizes, layout.stride, workers.count)
+        self._slices = workers.slices(layout.n_weights)
         self._table = layout.new_table()
         self._gradients = zeros(len(self._rounds[0]), layout.n_slots)
         self._curvatures = zeros(len(self._rounds[0]), layout.n_slots)
@@ -52,20 +52,20 @@ class Likelihood:
                 if not workers.stopping
             )
 
-        def drain(span: Span) -> None:
-            layout.drain(self._gradients, gradient, *span)
+        def drain(part: Slice) -> None:
+            layout.drain(self._gradients, gradient, *part)
             if curvature is not None:
-                layout.drain(self._curvatures, curvature, *span)
+                layout.drain(self._curvatures, curvature, *part)
 
-        workers.run(lambda span: layout.fill(self._table, weights, *span), self._spans)
+        workers.run(lambda part: layout.fill(self._table, weights, *part), self._slices)
         loss = 0.0
         for shares in self._rounds:
             loss += sum(workers.run(sum_share, list(enumerate(shares))))
-            workers.run(drain, self._spans)
+            workers.run(drain, self._slices)
         return loss
 
 
-def _share_out(plans: list[Outline], stride: int, max_threads: int) -> list[list[list[Piece]]]:
+def _share_out(plans: list[PlanSize], stride: int, max_threads: int) -> list[list[list[Piece]]]:
     """For each round, for each thread, its pieces: runs of bundles, with equal tokens in all."""
     token_work = stride * (stride + SCORING_COST + max(plan.n_columns for plan in plans))
     n_tokens = sum(plan.n_tokens for plan in plans)
@@ -83,7 +83,7 @@ def _share_out(plans: list[Outline], stride: int, max_threads: int) -> list[list
     return [shares[start : start + n_threads] for start in range(0, n_shares, n_threads)]
 
 
-def _runs(rising: NDArray[np.int64]) -> Iterator[Span]:
-    """The spans in which the value stays the same."""
+def _runs(rising: NDArray[np.int64]) -> Iterator[Slice]:
+    """The slices in which the value stays the same."""
     firsts = np.flatnonzero(np.diff(rising, prepend=-1)).tolist()
     return zip(firsts, [*firsts[1:], len(rising)], strict=True)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..._base.errors import located
 from ..._base.strings import StringTable
 from ..._base.threads import Workers
-from ..._core import Plan, Posterior, spell
+from ..._core import Plan, PlanPosterior, name_labels
 from ...features.batch import Batch
 from ...features.blocks import LabelSequences, Sequences
 from ...features.gold import Gold
@@ -53,14 +53,14 @@ class DevScorer:
         dev: DevSet,
         labels: Sequence[Label],
         problem: Problem,
-        steering: Vector | None,
+        decode_bias: Vector | None,
         log_space: bool,
         workers: Workers,
     ) -> None:
         self._labels, self._gold = tuple(labels), dev.gold
         self._layout = problem.layout
         self._log_space = log_space
-        self._steering = steering
+        self._decode_bias = decode_bias
         self._workers = workers
         self._table = problem.layout.new_table()
         self._parts = [
@@ -73,8 +73,10 @@ class DevScorer:
 
         def decode(part: tuple[int, NDArray[np.int64], Plan]) -> list[list[Label]]:
             first, starts, plan = part
-            posterior = Posterior(plan, self._table, self._steering, self._log_space, first=first)
-            return spell(posterior.decode(), starts, self._labels)
+            posterior = PlanPosterior(
+                plan, self._table, self._decode_bias, self._log_space, first=first
+            )
+            return name_labels(posterior.decode(), starts, self._labels)
 
         predicted = chain.from_iterable(self._workers.stream(decode, self._parts))
         return evaluate_pairs(self._gold.beside(predicted))

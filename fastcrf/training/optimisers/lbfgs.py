@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.threads import Span, Workers
-from ..._core import Search
+from ..._base.threads import Slice, Workers
+from ..._core import LbfgsVectors
 from .diagnostics import Diagnostics
 
 Vector = NDArray[np.float32]
@@ -52,31 +52,31 @@ class Lbfgs:
     def __init__(self, objective: Objective, start: Vector, memory: int, workers: Workers) -> None:
         self._function, c1, c2, self._copies, self._scales, self._rounding = objective
         self._workers = workers
-        self._search = search = Search(len(start), memory, c1)
-        search.l2[: len(start)] = c2 / self._copies
+        self._vectors = lbfgs = LbfgsVectors(len(start), memory, c1)
+        lbfgs.l2[: len(start)] = c2 / self._copies
         self._last_search = 0, 0.0  # its trials, and the length of its step
-        self._spans = workers.spans(search.size)
+        self._slices = workers.slices(lbfgs.size)
         self._products = np.zeros((0, 0))  # s_i . y_j, for i <= j
         self._slopes = np.zeros(0)  # s_i . g
         self._gamma = 1.0
         self.n_steps = 0
-        search.point[: len(start)] = start
-        _, penalty = self._pass(partial(search.advance, 0.0))
+        lbfgs.point[: len(start)] = start
+        _, penalty = self._pass(partial(lbfgs.trial_step, 0.0))
         self.value = self._evaluate(with_curvature=True) + float(penalty)
         self._accept(with_curvature=True)
         self._keep_pairs(0)  # there was no gradient before the first
 
     @property
     def weights(self) -> Vector:
-        return self._search.point[: len(self._scales)].copy()
+        return self._vectors.point[: len(self._scales)].copy()
 
     def diagnostics(self) -> Diagnostics:
-        slope = self._search.slope[: len(self._copies)]
+        slope = self._vectors.slope[: len(self._copies)]
         norm = math.sqrt(np.einsum("i,i,i", slope, slope, self._copies))
         return Diagnostics.of(self.weights, self._copies, norm, *self._last_search)
 
     def snapshot(self) -> dict[str, Any]:
-        vectors = self._search.state(self._search.n_pairs)
+        vectors = self._vectors.state(self._vectors.n_pairs)
         return {f"vector{k}": vector for k, vector in enumerate(vectors)} | {
             "products": self._products,
             "slopes": self._slopes,
@@ -86,37 +86,37 @@ class Lbfgs:
     def restore(self, snapshot: Mapping[str, Any]) -> None:
         self._products, self._slopes = snapshot["products"], snapshot["slopes"]
         self.value, self._gamma, self.n_steps = snapshot["numbers"]
-        for k, vector in enumerate(self._search.state(len(self._products))):
+        for k, vector in enumerate(self._vectors.state(len(self._products))):
             vector[:] = snapshot[f"vector{k}"]
 
     def step(self) -> str | None:
         """None after a step; else "converged" or "line search failed", at the same point."""
         while True:
-            self._aim()
+            self._find_direction()
             outcome = self._line_search()
-            if outcome is None or self._search.n_pairs == 0:
+            if outcome is None or self._vectors.n_pairs == 0:
                 return outcome
             self._keep_pairs(0)  # they may have misled it
 
-    def _aim(self) -> None:
-        products, n = self._products, self._search.n_pairs
+    def _find_direction(self) -> None:
+        products, n = self._products, self._vectors.n_pairs
         a = np.zeros(n)
         for i in reversed(range(n)):
             a[i] = (self._slopes[i] - products[i, i + 1 :] @ a[i + 1 :]) / products[i, i]
-        sums = self._pass(partial(self._search.bend, a))
+        sums = self._pass(partial(self._vectors.first_loop, a))
         b = np.zeros(n + 1)
         b[0] = self._gamma
         for i in range(n):
             beta = (self._gamma * sums[i] + products[:i, i] @ b[1 : 1 + i]) / products[i, i]
             b[1 + i] = a[i] - beta
-        self._workers.run(partial(self._search.aim, b), self._spans)
+        self._workers.run(partial(self._vectors.second_loop, b), self._slices)
 
     def _line_search(self) -> str | None:
         refresh = (self.n_steps + 1) % REFRESH == 0
         noise = RESOLUTION * max(abs(self.value), 1.0)
         length = 1.0
         for trial in range(MAX_TRIALS):
-            slope, penalty = self._pass(partial(self._search.advance, length))
+            slope, penalty = self._pass(partial(self._vectors.trial_step, length))
             promised = -slope
             if not promised <= self.value + noise:  # more than there is to gain: far too long
                 length *= 0.9 * self.value / promised if math.isfinite(promised) else 1e-6
@@ -138,25 +138,29 @@ class Lbfgs:
         return "line search failed"
 
     def _evaluate(self, *, with_curvature: bool) -> float:
-        search = self._search
-        curvature = np.multiply(search.l2, 2, out=search.spare) if with_curvature else None
-        return self._function(search.trial_point, search.trial_gradient, curvature)
+        lbfgs = self._vectors
+        curvature = np.multiply(lbfgs.l2, 2, out=lbfgs.spare) if with_curvature else None
+        return self._function(lbfgs.trial_point, lbfgs.trial_gradient, curvature)
 
     def _accept(self, *, with_curvature: bool) -> None:
-        search = self._search
+        lbfgs = self._vectors
         if with_curvature:
             # In units where the scale is 1, curvature^-1/2 does better than Newton's power of -1.
             # This works in place, as it comes at the peak of memory.
-            scales, scaling = self._scales, search.scaling[: len(self._scales)]
-            np.divide(search.spare[: len(scales)], scales, out=scaling)
-            np.maximum(np.divide(scaling, scales, out=scaling), MIN_CURVATURE, out=scaling)
-            np.sqrt(scaling, out=scaling)
-            scaling *= scales
-            scaling *= scales
-            np.reciprocal(scaling, out=scaling)
-        search.accept_trial()
-        sums = self._pass(search.absorb)
-        n = search.n_pairs
+            scales, preconditioner = self._scales, lbfgs.preconditioner[: len(self._scales)]
+            np.divide(lbfgs.spare[: len(scales)], scales, out=preconditioner)
+            np.maximum(
+                np.divide(preconditioner, scales, out=preconditioner),
+                MIN_CURVATURE,
+                out=preconditioner,
+            )
+            np.sqrt(preconditioner, out=preconditioner)
+            preconditioner *= scales
+            preconditioner *= scales
+            np.reciprocal(preconditioner, out=preconditioner)
+        lbfgs.accept_trial()
+        sums = self._pass(lbfgs.update_history)
+        n = lbfgs.n_pairs
         older = self._products[len(self._products) - n + 1 :, len(self._products) - n + 1 :]
         self._products = np.zeros((n, n))
         self._products[:-1, :-1] = older
@@ -167,9 +171,9 @@ class Lbfgs:
             self._keep_pairs(n - 1)
 
     def _keep_pairs(self, count: int) -> None:
-        self._search.keep_oldest_pairs(count)
+        self._vectors.keep_oldest_pairs(count)
         self._products = self._products[:count, :count]
 
-    def _pass(self, kernel: Callable[[Span], NDArray[np.float64]]) -> NDArray[np.float64]:
-        first, *others = self._workers.run(kernel, self._spans)
+    def _pass(self, kernel: Callable[[Slice], NDArray[np.float64]]) -> NDArray[np.float64]:
+        first, *others = self._workers.run(kernel, self._slices)
         return sum(others, first)

@@ -102,7 +102,7 @@ class Online(ABC):
 
     def _windows(self) -> Iterator[list[int]]:
         """A random partition of the plans."""
-        n_plans, n_bytes = len(self._plans), sum(plan.n_bytes for plan in self._plans.outlines)
+        n_plans, n_bytes = len(self._plans), sum(plan.n_bytes for plan in self._plans.sizes)
         n_windows = min(-(-n_bytes // WINDOW_BYTES), n_plans // WINDOW_PLANS)
         n_windows = max(n_windows, -(-n_plans // MAX_HELD))
         order = self._random.permutation(n_plans) if n_windows > 1 else np.arange(n_plans)
@@ -110,7 +110,7 @@ class Online(ABC):
 
     def _visits(self, window: list[int]) -> tuple[list[Plan], NDArray[np.int64]]:
         """The window's plans, and each of their steps as (plan, first, last), shuffled."""
-        counts = np.array([self._plans.outlines[index].n_sequences for index in window])
+        counts = np.array([self._plans.sizes[index].n_sequences for index in window])
         n_steps = -(-counts // self.step_size)
         owners = np.arange(len(window)).repeat(n_steps)
         firsts = self.step_size * runs(0 * counts, n_steps)

@@ -37,10 +37,10 @@ class Rotation:
         *_, vectors, columns = dataset.shards[0].batch
         if vectors is None or columns is None:
             return None
-        support, n_labels = selection.trained, len(dataset.labels)
+        weight_index, n_labels = selection.trained, len(dataset.labels)
         columns, firsts = np.unique(columns, return_index=True)
-        starts = support.starts[columns]
-        is_state = support.outcomes[starts] < FIRST_PAIR
+        starts = weight_index.starts[columns]
+        is_state = weight_index.outcomes[starts] < FIRST_PAIR
         n = int(is_state.sum())
         n_tokens = sum(len(shard.labelling.ids) for shard in dataset.shards)
         if not 1 < n <= min(MAX_COLUMNS, n_tokens // TOKENS_PER_COLUMN):
@@ -48,7 +48,7 @@ class Rotation:
         stride = max(1, len(vectors) // (TOKENS_PER_COLUMN * n))
         sample = vectors[::stride, firsts[is_state]].astype(np.float64)
         moments, axes = np.linalg.eigh(sample.T @ sample / len(sample))
-        places = support.n_transitions + starts[is_state, None] + np.arange(n_labels)
+        places = weight_index.n_transitions + starts[is_state, None] + np.arange(n_labels)
         return Rotation(places, axes.astype(np.float32), np.maximum(moments, 0).astype(np.float32))
 
     def onto_axes(self, weights: Vector) -> Vector:

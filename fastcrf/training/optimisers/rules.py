@@ -22,7 +22,7 @@ STIFFNESS = 1
 ROOT, DUAL = VARIANCE, LAG = LEARNED
 
 
-class State(NamedTuple):
+class WeightStates(NamedTuple):
     """What SGD remembers of each weight."""
 
     weights: Vector
@@ -48,10 +48,12 @@ class Sgd(Online):
         return Rule(RULES["sgd"], l1=self._c1 * self.n_epochs, l2=self._c2 * self.n_epochs)
 
     @property
-    def state(self) -> State:
-        return State(self.weights, self._recall(ROOT) / self._selection.scales, self._recall(DUAL))
+    def state(self) -> WeightStates:
+        return WeightStates(
+            self.weights, self._recall(ROOT) / self._selection.scales, self._recall(DUAL)
+        )
 
-    def resume(self, state: State, n_epochs: int) -> None:
+    def resume(self, state: WeightStates, n_epochs: int) -> None:
         """Go on as if that many epochs had led to this state."""
         self.n_epochs = n_epochs
         scales, rule = self._selection.scales, self.rule

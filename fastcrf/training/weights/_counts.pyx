@@ -6,8 +6,8 @@ from libc.string cimport memcpy
 
 import numpy as np
 
+from ..._base.prefetch cimport prefetch
 from ..._kernels.hashing cimport scramble
-from ..._kernels.simd cimport prefetch
 
 cdef enum:
     AHEAD = 24  # entries between a prefetch and its use

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -11,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._base.errors import warn
 from ...features.batch import Batch
 from ...features.encoders import TemplateEncoder
 from ...features.template import EDGE_PREFIX
 from ...model.keys import NONE, Keys, find, pack, unpack
 from ...model.parameters import Settings
-from ...model.weight_index import Support, Vector, frequency_tiers
+from ...model.weight_index import Vector, WeightIndex, frequency_tiers
 from ..data.dataset import Dataset
 from ..data.memory import check_room
 from ._counts import count_cooccurrences, tally, unpack_labels
@@ -34,7 +34,7 @@ class Selection:
     """
 
     n_weights: int  # of the model
-    trained: Support  # only the first of each set of twins has weights here
+    trained: WeightIndex  # only the first of each set of twins has weights here
     first_twin: NDArray[np.intp]  # by attribute
     n_twins: NDArray[np.intp]  # by attribute: the size of the set that it is the first of
     frequencies: NDArray[np.int64]  # by attribute
@@ -53,13 +53,13 @@ class Selection:
             return np.broadcast_to(np.float32(1), self.copies.shape)  # which takes no memory
         return self._by_weight(np.sqrt(np.maximum(means, 1)))
 
-    def expand(self, trained: Vector) -> tuple[NDArray[np.int64], Support, Vector]:
+    def expand(self, trained: Vector) -> tuple[NDArray[np.int64], WeightIndex, Vector]:
         """The model's attributes, commonest first, and its weights, without those that are zero."""
-        support, weights = self.trained.without_zeros(trained / self.copies)
-        attributes = np.flatnonzero(support.sizes[self.first_twin])
+        weight_index, weights = self.trained.without_zeros(trained / self.copies)
+        attributes = np.flatnonzero(weight_index.sizes[self.first_twin])
         tiers = frequency_tiers(self.frequencies[attributes])
         attributes = attributes[np.argsort(tiers, kind="stable")].astype(np.int64)
-        return attributes, *support.take(self.first_twin[attributes], weights)
+        return attributes, *weight_index.take(self.first_twin[attributes], weights)
 
     def condense(self, keys: Keys, weights: Vector) -> Vector:
         """Trained weights that score the dataset as these do; keys that it lacks are dropped."""
@@ -95,7 +95,7 @@ def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = No
             squares[columns] += np.einsum("tc,tc->c", vectors, vectors, dtype=np.float64)
     is_edge = _edge_attributes(dataset, settings)
     if settings.edge_prefix and known is None and not is_edge.any():
-        warnings.warn(f"no attribute starts with {settings.edge_prefix!r}", stacklevel=6)
+        warn(f"no attribute starts with {settings.edge_prefix!r}")
     signatures[is_edge] = ~signatures[is_edge]
     signatures[in_vector] = 1 + np.flatnonzero(in_vector)  # like no other
     first_twin = _first_equal(signatures) if known is None else np.arange(n_attributes)
@@ -106,9 +106,9 @@ def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = No
     if settings.all_possible_states:
         counts = np.where(is_edge, count_edge_entries(dataset, is_edge), frequencies)
         is_full = in_vector | (counts >= max(settings.min_freq, 1))
-        listed = Support.from_sizes(_transitions(dataset, settings), counts * 0, counts[:0])
+        listed = WeightIndex.from_sizes(_transitions(dataset, settings), counts * 0, counts[:0])
     else:
-        is_full, listed = in_vector, _seen_support(dataset, settings, seen, is_edge)
+        is_full, listed = in_vector, _seen_index(dataset, settings, seen, is_edge)
     sizes = np.where(is_full, np.where(is_edge, n_labels**2, n_labels), listed.sizes)
     n_weights, n_trained = (listed.n_transitions + int(s.sum()) for s in (sizes, sizes[is_first]))
     _check_size(dataset, settings, n_weights, n_trained)
@@ -142,17 +142,17 @@ def _transitions(dataset: Dataset, settings: Settings) -> NDArray[np.bool_]:
     )
 
 
-def _seen_support(
+def _seen_index(
     dataset: Dataset, settings: Settings, seen: NDArray[np.uint64], is_edge: NDArray[np.bool_]
-) -> Support:
-    support = Support.from_sizes(_transitions(dataset, settings), *unpack_labels(seen))
+) -> WeightIndex:
+    weight_index = WeightIndex.from_sizes(_transitions(dataset, settings), *unpack_labels(seen))
     if settings.min_freq > 1:
-        counts = count_cooccurrences(dataset.shards, support.starts, support.outcomes)
-        support = support.with_pairs(counts >= settings.min_freq)
+        counts = count_cooccurrences(dataset.shards, weight_index.starts, weight_index.outcomes)
+        weight_index = weight_index.with_pairs(counts >= settings.min_freq)
     if not is_edge.any():
-        return support
+        return weight_index
     keys, pair_counts = count_edge_pairs(dataset, is_edge)
-    states = support.with_pairs((~is_edge).repeat(support.sizes))
+    states = weight_index.with_pairs((~is_edge).repeat(weight_index.sizes))
     return states.with_keys(keys[pair_counts >= settings.min_freq])
 
 

@@ -14,8 +14,7 @@ import numpy as np
 import pytest
 
 from fastcrf import CRF, Template, read_conll, read_features, read_segmented, tune
-from fastcrf.training.data import memory
-from fastcrf.training.data import spill as shelf
+from fastcrf.training.data import memory, spill
 from fastcrf.training.optimisers import online
 
 from ...support import enumeration as brute
@@ -201,4 +200,4 @@ def test_a_model_that_cannot_fit_is_refused_before_it_is_made(
 
 
 def test_the_default_budget_is_a_share_of_the_limit():
-    assert 0 < shelf.Storage(None).free == memory.memory_limit() / 4
+    assert 0 < spill.MemoryBudget(None).free == memory.memory_limit() / 4
