@@ -25,7 +25,7 @@ from fastcrf._base.threads import Workers
 from fastcrf.model.parameters import Settings
 from fastcrf.training.data.dataset import read_dataset
 from fastcrf.training.data.spill import MemoryBudget
-from fastcrf.training.problem import Problem
+from fastcrf.training.trainer import Trainer
 
 SPLITS: tuple[Split, ...] = ("train", "test")
 
@@ -261,7 +261,8 @@ def _fastcrf_objective(
     """The only use of fastcrf's internals."""
     with Workers(n_jobs) as workers:
         settings = Settings(**fastcrf.CRF().get_params())
-        problem = Problem(read_dataset(X, y, None, MemoryBudget(np.inf)), settings, workers)
+        dataset = read_dataset(X, y, None, MemoryBudget(np.inf))
+        problem = Trainer(dataset, settings, workers).problem
         weights = np.random.default_rng(0).normal(0, 0.3, problem.layout.n_weights)
         yield partial(problem.likelihood, weights.astype(np.float32), np.zeros(len(weights), "f4"))
 

@@ -26,7 +26,7 @@ from fastcrf.features.blocks import read_blocks
 from fastcrf.model.parameters import Settings
 from fastcrf.training.data.dataset import read_dataset, shard_bytes
 from fastcrf.training.data.spill import MemoryBudget
-from fastcrf.training.problem import Problem
+from fastcrf.training.trainer import Trainer
 
 CAP = 10**9
 UNLIMITED = 1e15
@@ -149,7 +149,7 @@ def cold(scratch: Path, scale: float) -> Iterator[str]:
 def _measure_sizes(scratch: Path) -> str:
     settings = Settings(**chunker().get_params())
     dataset = read_dataset(chunk_corpus(scratch), None, settings.template, MemoryBudget(UNLIMITED))
-    problem = Problem(dataset, settings, Workers(1))
+    problem = Trainer(dataset, settings, Workers(1)).problem
     n_tokens = sum(plan.n_tokens for plan in problem.plans.sizes)
     on_disk = sum(a.nbytes for plan in problem.plans for a in plan.parts()[2] if a is not None)
     return (

@@ -1,5 +1,6 @@
 """A fast linear-chain conditional random field sequence tagger."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,10 @@ except ModuleNotFoundError as error:
         "use the installed fastcrf, or build this one with `pip install -e .`"
     ) from None
 
+from ._pickles import OldModules
+
+sys.meta_path.append(OldModules())
+
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so a program pays only for what it needs.
@@ -25,14 +30,16 @@ _MODULES = {
     "MEMM": "memm",
     "NoPathError": "_core",
     "NotFittedError": "estimators.base",
+    "Predictions": "estimators.scikit",
     "Progress": "training.loop.control",
     "Report": "labels.evaluation",
-    "Sentence": "corpora.corpus",
+    "Sentence": "corpora.sentence",
     "Span": "inference.predictor",
     "Template": "features.template",
     "evaluate": "labels.evaluation",
     "f1_scorer": "scorer",
     "load": "loading",
+    "read": "corpora.readers",
     "read_conll": "corpora.conll",
     "read_features": "corpora.sparse",
     "read_segmented": "corpora.segmented",
@@ -45,14 +52,16 @@ if TYPE_CHECKING:
     from ._core import NoPathError as NoPathError
     from .corpora.conll import read_conll as read_conll
     from .corpora.corpus import Corpus as Corpus
-    from .corpora.corpus import Sentence as Sentence
+    from .corpora.readers import read as read
     from .corpora.segmented import read_segmented as read_segmented
+    from .corpora.sentence import Sentence as Sentence
     from .corpora.spans import read_spans as read_spans
     from .corpora.sparse import read_features as read_features
     from .corpora.tokenization import tokenize as tokenize
     from .crf import CRF as CRF
     from .demo_data import DEMO_DATA as DEMO_DATA
     from .estimators.base import NotFittedError as NotFittedError
+    from .estimators.scikit import Predictions as Predictions
     from .features.template import Template as Template
     from .hmm import HMM as HMM
     from .inference.predictor import Span as Span

@@ -56,7 +56,8 @@ LABEL_BITS = types.LABEL_BITS
 SCORING_COST = types.SCORING_COST
 MAX_MEMORIES = MAX_MEMORY
 RULES = {
-    "sgd": types.FTRL, "ap": types.PERCEPTRON, "pa": types.PASSIVE_AGGRESSIVE, "arow": types.AROW
+    "ftrl": types.FTRL, "perceptron": types.PERCEPTRON, "arow": types.AROW,
+    "passive-aggressive": types.PASSIVE_AGGRESSIVE,
 }
 
 

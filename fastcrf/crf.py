@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
-from typing import Any
+from typing import Any, ClassVar
 
 from .analysis import explanations
 from .analysis.explanations import Explanation
@@ -13,33 +13,21 @@ from .corpora.tokenization import cut, tokenize
 from .estimators.log_linear import LogLinear
 from .features.blocks import LabelSequences, Sequences
 from .labels.ids import Label
-from .model.parameters import Settings
-from .training.partial_fit import learn_more
+from .model.parameters import MistakeParameters, documented
 
 
+@documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class CRF(LogLinear):
-    """A linear-chain conditional random field. `LogLinear` and `Estimator` list most parameters.
+class CRF(MistakeParameters, LogLinear):
+    """A linear-chain conditional random field.
 
-    Training minimises the summed negative log-likelihood + c1 * |w|_1 + c2 * |w|^2. `algorithm` may
-    also be one that learns from mistakes, without penalties: "ap" (averaged perceptron), "pa"
-    (passive-aggressive) or "arow". In `y`, a token may have a set of labels, or None for any.
+    Training minimises the summed negative log-likelihood + c1 * |w|_1 + c2 * |w|^2.
 
     Args:
-        pa_type, c: How "pa" limits a step: 0 not at all, 1 at c, and 2 smoothly, by 1 / (2 c).
-        error_sensitive: "pa" seeks a margin of the root of the number of wrong labels, and not 1.
-        averaging: "ap" and "pa" return the mean of the weights over all steps, and not the last.
-        variance, gamma: Each weight's first variance in "arow", and what damps its steps.
+        {parameters}
     """
 
-    KIND = "crf"
-
-    pa_type: int = Settings.pa_type
-    c: float = Settings.c
-    error_sensitive: bool = Settings.error_sensitive
-    averaging: bool = Settings.averaging
-    variance: float = Settings.variance
-    gamma: float = Settings.gamma
+    KIND: ClassVar[str] = "crf"
 
     def partial_fit(
         self,
@@ -49,6 +37,8 @@ class CRF(LogLinear):
         sample_weight: Iterable[float] | None = None,
     ) -> CRF:
         """Learn from more data in one pass of SGD, and keep what has been learned before."""
+        from .training.partial_fit import learn_more  # Tagging never imports training.
+
         return self._use(learn_more(self._fit, X, y, sample_weight, self._settings()))
 
     def explain(self, tokens: Sequence[Any], labels: Iterable[Label] | None = None) -> Explanation:

@@ -4,34 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .estimators.base import Estimator
 from .features.blocks import LabelSequences, Sequences
-from .model.parameters import Settings
-from .training.data.dataset import read_dataset
-from .training.data.spill import MemoryBudget
-from .training.hmm import WORDS, count
+from .model.parameters import HmmParameters, documented
 
 
+@documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class HMM(Estimator):
+class HMM(HmmParameters, Estimator):
     """A first-order hidden Markov model of words, or of the first column of rows.
 
-    `Estimator` lists the other parameters.
-
     Args:
-        smoothing: How many imagined occurrences each word gets, and each label's successors.
-        spelling: Share those of a word among the labels by its shape and its ending, which is also
-            how unknown words are tagged. If not, they are shared equally.
+        {parameters}
     """
 
-    KIND = "hmm"
-
-    smoothing: float = Settings.smoothing
-    spelling: bool = Settings.spelling
+    KIND: ClassVar[str] = "hmm"
 
     def fit(
         self,
@@ -41,9 +33,9 @@ class HMM(Estimator):
         sample_weight: Iterable[float] | None = None,
     ) -> HMM:
         """Count the words and labels of a corpus, each sequence as often as its weight says."""
-        settings = self._settings()
-        with MemoryBudget(settings.max_memory) as budget:
-            return self._use(count(read_dataset(X, y, WORDS, budget, sample_weight), settings))
+        from .training.hmm import train_hmm  # Tagging never imports training.
+
+        return self._use(train_hmm(X, y, sample_weight, self._settings()))
 
     def joint_log_likelihood(
         self, X: Sequences, y: LabelSequences | None = None

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import io
 import os
-from typing import IO, Any
+from typing import IO
 
 from .crf import CRF
-from .estimators.base import Estimator
+from .formats.table import FORMATS, NATIVE, format_of
 from .hmm import HMM
 from .memm import MEMM
-from .model.trained import TrainedModel
 
-ESTIMATORS: dict[str, type[Estimator]] = {each.KIND: each for each in (CRF, MEMM, HMM)}
+ESTIMATORS: dict[str, type[CRF | MEMM | HMM]] = {CRF.KIND: CRF, MEMM.KIND: MEMM, HMM.KIND: HMM}
 
 
-def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> Any:
+def load(
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes],
+) -> CRF | MEMM | HMM:
     """The CRF, MEMM or HMM in a fastcrf or CRFsuite file, bytes or stream. It runs no code."""
     if isinstance(source, str | os.PathLike):
         with open(source, "rb") as stream:
@@ -24,5 +25,8 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[by
         return load(io.BytesIO(source))
     if not hasattr(source, "read"):
         raise TypeError(f"expected a path, bytes or a binary stream, not {type(source).__name__}")
-    fit = TrainedModel.read(source.read(), str(getattr(source, "name", "the data")))
-    return ESTIMATORS[fit.settings.kind].from_trained(fit)
+    data = source.read()
+    trained = FORMATS[format_of(data) or NATIVE].read(
+        data, str(getattr(source, "name", "the data"))
+    )
+    return ESTIMATORS[trained.settings.kind].from_trained(trained)

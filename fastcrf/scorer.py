@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .corpora.corpus import gold_labels
+from .corpora.sentence import gold_labels
 from .estimators.base import Estimator
 from .features.blocks import LabelSequences, Sequences
 from .labels.evaluation import evaluate

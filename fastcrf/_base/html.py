@@ -1,8 +1,36 @@
-"""Build HTML in which every plain str is text, so that nothing is left to remember to escape."""
+"""Build HTML in which every plain str is text, so that nothing is left to remember to escape.
+
+Results draw themselves from these parts. Colours are translucent and the text's colour is
+inherited, so they suit light and dark themes.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from html import escape
+
+from .display import visible
+
+_STYLE = """
+.fastcrf { font: 14px/1.4 system-ui, sans-serif }
+.fastcrf h4 { margin: 1.2em 0 .4em; font-size: 1.05em }
+.fastcrf p { margin: .2em 0 }
+.fastcrf table { border-collapse: collapse; font-size: inherit; margin: 0; table-layout: auto }
+.fastcrf table tr { background: none !important }
+.fastcrf table :is(th, td) { padding: 2px 8px; text-align: left; overflow-wrap: anywhere }
+.fastcrf table .number { text-align: right; font-variant-numeric: tabular-nums; white-space: pre }
+.fastcrf .cards { display: flex; flex-wrap: wrap; gap: 12px 28px; align-items: flex-start }
+.fastcrf .cards table { max-width: 26em }
+.fastcrf .cards.wide table { max-width: none }
+.fastcrf .cards th { border-bottom: 1px solid #8888 }
+.fastcrf .heat { overflow-x: auto }
+.fastcrf .heat table th { white-space: pre; font-weight: normal; vertical-align: bottom }
+.fastcrf .heat.small table :is(th, td) { padding: 0 2px; font-size: 11px; min-width: 12px }
+.fastcrf .heat.small tr:first-child bdi { writing-mode: vertical-rl }
+.fastcrf .text { white-space: pre-wrap; line-height: 2.2; font-size: 16px; unicode-bidi: plaintext }
+.fastcrf mark { color: inherit; padding: .2em .3em; margin: 0 1px; border-radius: .3em }
+.fastcrf mark bdi { font-size: .7em; font-weight: bold; margin: 0 .2em; margin-inline-start: .6em }
+"""
 
 
 class Html(str):
@@ -26,3 +54,33 @@ def page(title: str, body: Html) -> str:
     )
     parts = element("head", Html(head), element("title", title)), element("body", body)
     return f"<!DOCTYPE html>\n{element('html', *parts, lang='en')}\n"
+
+
+def card(title: Html, rows: Iterable[tuple[str, float]], scale: float) -> Html:
+    lines = (
+        row(number(f"{weight:+.2f}", weight / scale), element("td", isolated(name)))
+        for name, weight in rows
+    )
+    return element("table", row(element("th", title, colspan="2")), *lines)
+
+
+def number(text: str, shade: float = 0, **attributes: str) -> Html:
+    if shade:
+        colour = "50, 120, 230" if shade > 0 else "230, 70, 50"
+        attributes["style"] = f"background: rgba({colour}, {0.65 * min(abs(shade), 1) ** 0.7:.2f})"
+    return element("td", text, class_="number", **attributes)
+
+
+def isolated(value: object) -> Html:
+    """Isolated, so that right-to-left text cannot reorder what is around it."""
+    return element("bdi", visible(str(value)))
+
+
+def row(*cells: Html) -> Html:
+    return element("tr", *cells)
+
+
+def picture(*parts: Html) -> Html:
+    # The last two classes stop Jupyter from setting text between dollar signs as mathematics.
+    classes = "fastcrf tex2jax_ignore mathjax_ignore"
+    return element("div", element("style", Html(_STYLE)), *parts, class_=classes)

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arrays import runs
+from .._base.display import visible
+from .._base.html import card, element, isolated, picture
 from ..labels.ids import Label, LabelIds
 from ..model.keys import NONE, OUTCOMES, Keys, pack, unpack
 from ..model.model import Model
-from . import pictures
 
 LABEL_BIAS = "(label bias)"
+SHOWN = 8  # contributions of each token, in a picture
 
 
 class Feature(NamedTuple):
@@ -56,27 +58,37 @@ class Explanation:
         lines = []
         for index, token in enumerate(self.tokens):
             name, label = (
-                pictures.token_name(token.token, index),
-                pictures.visible(str(token.label)),
+                _token_name(token.token, index),
+                visible(str(token.label)),
             )
             lines.append(f"{name}  {label}  {token.score:+.3f}")
-            lines += [f"  {c.score:+8.3f}  {pictures.visible(c.name)}" for c in token.contributions]
+            lines += [f"  {c.score:+8.3f}  {visible(c.name)}" for c in token.contributions]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return pictures.explanation(self)
+        parts = [part for token in self.tokens for part in token.contributions]
+        scale = max((abs(part.score) for part in parts), default=0)
+        cards = []
+        for index, token in enumerate(self.tokens):
+            ranked = sorted(token.contributions, key=lambda part: -abs(part.score))
+            rows = [(part.name, part.score) for part in ranked[:SHOWN]]
+            if rest := ranked[SHOWN:]:
+                rows.append((f"({len(rest)} more)", sum(part.score for part in rest)))
+            title = isolated(_token_name(token.token, index)), " → ", isolated(token.label)
+            cards.append(card(element("span", *title, f" ({token.score:+.2f})"), rows, scale))
+        return picture(element("div", *cards, class_="cards"))
 
 
 def explain(
     model: Model, sequence: Sequence[Any], labels: Iterable[Label], bias: Mapping[Label, float]
 ) -> Explanation:
-    (block,) = model.reader.labelled_blocks([sequence], [labels], "labels")
+    (block,) = model.inputs.labelled_blocks([sequence], [labels], "labels")
     ids = LabelIds(model.labels)
     path = ids.flatten(block.labels or [], "labels")[0].astype(np.int64)
     if len(ids.labels) > len(model.labels):
         raise ValueError(f"the model lacks the label {ids.labels[len(model.labels)]!r}")
     previous = np.concatenate([[NONE], path[:-1]])
-    tokens, attributes, values = model.reader.encode(block).entries()
+    tokens, attributes, values = model.inputs.encode(block).entries()
 
     # Of each entry's weights, those for the token's label, alone or after the previous one.
     weight_index = model.weight_index
@@ -126,3 +138,9 @@ def _names(model: Model, keys: Keys) -> list[str]:
         )
         for attribute, before in zip(attributes.tolist(), previous.tolist(), strict=True)
     ]
+
+
+def _token_name(token: Any, index: int) -> str:
+    """A word, or a row's first column; any other token goes by its place."""
+    word = token[0] if isinstance(token, tuple) and token else token
+    return visible(word) if isinstance(word, str) else f"token {index}"

@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 
 from .arguments import parse_arguments
 from .outputs import without_controls
+
+# The library's errors put Python's names in backticks. These have another name on the command line.
+_PYTHON_NAME = re.compile(r"`([a-z_]+(?:=[^`]+)?)`")
+_OPTIONS = {
+    "constraints": "--no-constraints",
+    "n_jobs": "--jobs",
+    "partial_fit": "--update",
+    "read_features": "--format features",
+    "read_spans": "--format spans",
+    "tag_text": "--text",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,4 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _complain(kind: str, message: object) -> None:
-    print(f"fastcrf: {kind}:", without_controls(str(message).replace("\n", " ")), file=sys.stderr)
+    text = _PYTHON_NAME.sub(_as_option, str(message).replace("\n", " "))
+    print(f"fastcrf: {kind}:", without_controls(text), file=sys.stderr)
+
+
+def _as_option(match: re.Match[str]) -> str:
+    """Turn `min_freq` into --min-freq, and `key='spans'` into --key spans."""
+    name, _, value = match[1].partition("=")
+    option = _OPTIONS.get(name, f"--{name.replace('_', '-')}")
+    return option if name in _OPTIONS or not value else f"{option} " + value.strip("[]'")

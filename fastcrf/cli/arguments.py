@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import NoReturn
+from dataclasses import fields
+from typing import Any, NoReturn
 
 from .. import __version__, kernel_build
 from ..corpora.columns import Column
+from ..corpora.readers import READERS
 from ..corpora.spans import OFFSETS
 from ..corpora.tokenization import NAMES
-from ..estimators.base import FORMATS
+from ..formats.table import FORMATS
 from ..inference.text import SPLITS
 from ..labels.schemes import SCHEMES
-from ..model.parameters import ALGORITHMS, KINDS
-from ..training.loop.checkpoint import CHECKPOINT_SECONDS
+from ..model.parameters import CHECKPOINT_SECONDS, DECLARED, KINDS, LogLinearParameters
 from ..tuning import C1, C2
-from . import commands
+from . import commands, training
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,7 +40,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         subparser.set_defaults(run=run)
         return subparser
 
-    train, tune = command("train", commands.train), command("tune", commands.tune)
+    train, tune = command("train", training.train), command("tune", training.tune)
     for subparser in (train, tune):
         add = subparser.add_argument
         add("files", metavar="DATA", nargs="+", help="labelled files, or - for standard input")
@@ -48,7 +49,10 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         add("--dev", metavar="FILE", help="held-out data to score, written as DATA is")
         add("--topology", metavar="SCHEME|FILE", help="constraints that hold in training too")
         _add_input_options(subparser)
-        _add_training_options(subparser)
+        add("--max-memory", type=_size, metavar="BYTES", help="of data in memory, such as 2G")
+    _add_parameters(train, "parameters", DECLARED)
+    shared = [field.name for field in fields(LogLinearParameters)]
+    _add_parameters(tune, "parameters", (n for n in shared if n not in ("c1", "c2", "patience")))
     _add_single_fit_options(train)
     _add_search_options(tune)
 
@@ -125,7 +129,7 @@ def _add_input_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add(
         "--format",
-        choices=["auto", "columns", "conllu", "features", "spans", "segmented"],
+        choices=READERS,
         default="auto",
         help="auto tells columns from CoNLL-U; *.crfsuite is features, and *.jsonl spans",
     )
@@ -139,7 +143,7 @@ def _add_input_options(parser: argparse.ArgumentParser) -> None:
     add("--separator", choices=["tab", "space"], help="default: as in the first row")
     add("--tokenizer", choices=NAMES, help="for raw text (default: the model's, or words)")
     add("--key", help="the field of JSON Lines that has the spans (default: the annotation)")
-    add("--offsets", choices=OFFSETS, default="auto", help="what the offsets of spans count")
+    add("--offsets", choices=OFFSETS, help="what the offsets of spans count")
     add("--unknown", metavar="MARK", help="the label, such as ?, that stands for any")
     add("--alternatives", metavar="MARK", help="what joins the labels of a choice, as | in A|B")
 
@@ -175,26 +179,18 @@ def _add_questions(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--random-state", type=int, metavar="SEED", help="of --sample")
 
 
-def _add_training_options(parser: argparse.ArgumentParser) -> None:
-    """Each is named after its parameter, and left out unless given, so the defaults are CRF's."""
-    group = parser.add_argument_group("training", argument_default=argparse.SUPPRESS)
-    add, switch = group.add_argument, argparse.BooleanOptionalAction
-    add("-a", "--algorithm", choices=ALGORITHMS, help="default: lbfgs")
-    add("--max-iterations", type=int, metavar="N", help="default: to convergence, or 30 epochs")
-    add("--tol", type=float, help="the least relative gain over ten iterations (default: 1e-5)")
-    add("--min-freq", type=int, metavar="N", help="drop features that occur less often")
-    add("--all-possible-states", action=switch, help="a weight for unseen pairs too (default: no)")
-    add("--all-possible-transitions", action=switch, help="the same for transitions (default: yes)")
-    add("--edge-prefix", metavar="TEXT", help="attributes that start so weigh pairs of labels")
-    add(
-        "--random-state",
-        type=int,
-        metavar="SEED",
-        help="of an online algorithm's order (default: 0)",
-    )
-    add("--max-memory", type=_size, metavar="BYTES", help="of data in memory, such as 500M or 2G")
-    add("--verbose", action=switch, help="show progress (default: on a terminal)")
-    add("--num-memories", type=int, metavar="N", help="steps that lbfgs remembers (default: 6)")
+def _add_parameters(parser: argparse.ArgumentParser, title: str, names: Iterable[str]) -> None:
+    """Add an option for each parameter. One that is not given stays out, and keeps its default."""
+    group = parser.add_argument_group(title, argument_default=argparse.SUPPRESS)
+    for name in names:
+        declared = DECLARED[name]
+        if kind := declared.metadata["rule"].type:
+            flags = ["-a"] * (name == "algorithm") + [f"--{name.replace('_', '-')}"]
+            how: Any = (
+                {"action": argparse.BooleanOptionalAction} if kind is bool else {"type": kind}
+            )
+            help = f"{declared.metadata['doc']} (default: {declared.default})"
+            group.add_argument(*flags, help=help, **how)
 
 
 def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
@@ -214,21 +210,6 @@ def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
         help=f"default: {CHECKPOINT_SECONDS}",
     )
     add("--restart", action="store_true", help="discard the checkpoint of an earlier run")
-    add = parser.add_argument_group("penalties", argument_default=argparse.SUPPRESS).add_argument
-    add("--c1", type=float, help="the L1 penalty (default: 0)")
-    add("--c2", type=float, help="the L2 penalty (default: 1)")
-    add("--patience", type=int, metavar="N", help="stop after N iterations with no gain on --dev")
-    group = parser.add_argument_group("ap, pa and arow", argument_default=argparse.SUPPRESS)
-    add, switch = group.add_argument, argparse.BooleanOptionalAction
-    add("--averaging", action=switch, help="ap, pa: keep the mean of all steps (default: yes)")
-    add("--pa-type", type=int, help="limit a step: 0 not, 1 at C (default), 2 by 1 / (2 C)")
-    add("--c", type=float, help="pa (default: 1)")
-    add("--error-sensitive", action=switch, help="pa: more errors, more margin (default: yes)")
-    add("--variance", type=float, help="arow: each weight's first (default: 1)")
-    add("--gamma", type=float, help="arow: damps the steps (default: 1)")
-    add = parser.add_argument_group("hmm", argument_default=argparse.SUPPRESS).add_argument
-    add("--smoothing", type=float, help="imagined occurrences of each word (default: 0.2)")
-    add("--spelling", action=switch, help="guess labels from shapes and endings (default: yes)")
 
 
 def _add_search_options(parser: argparse.ArgumentParser) -> None:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._base.display import visible
 from .._base.html import page
 from ..analysis import pictures
-from ..analysis.pictures import visible
 from ..estimators.base import Estimator
-from ..features.encoders import TemplateEncoder
 
 
 def describe(tagger: Estimator, top: int) -> str:
@@ -49,8 +48,8 @@ def dump(tagger: Estimator) -> dict[str, Any]:
 
 
 def _template(tagger: Estimator) -> str | None:
-    encoder = tagger.model_.encoder
-    return encoder.template.text if isinstance(encoder, TemplateEncoder) else None
+    template = tagger.model_.encoder.template
+    return template.text if template else None
 
 
 def _indented(lines: list[str]) -> list[str]:

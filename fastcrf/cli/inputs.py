@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from functools import partial
-from typing import cast
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from ..corpora.columns import CONLLU_FIELDS, Column, column_index
-from ..corpora.concatenation import corpus_over
+from ..corpora.columns import ColumnLayout
 from ..corpora.conll import ColumnReader
 from ..corpora.corpus import Corpus
 from ..corpora.markers import Markers
+from ..corpora.readers import READERS, format_by_name, read
 from ..corpora.records import Record, read_records
-from ..corpora.segmented import read_segmented
-from ..corpora.spans import read_spans
-from ..corpora.sparse import SparseReader, read_features
-from ..corpora.text import Source, TextFile
+from ..corpora.text import TextFile
 from ..estimators.base import Estimator
-from ..features.encoders import AttributeEncoder, TemplateEncoder
+from ..labels.ids import Label
 
 TABLES = ("auto", "columns", "conllu")
 _SEPARATORS = {"tab": "\t", "space": " "}
@@ -27,44 +23,31 @@ _SEPARATORS = {"tab": "\t", "space": " "}
 
 def format_of(options: Namespace, tagger: Estimator | None, path: str | None = None) -> str:
     """As named, or else by the file's name or the model's kind. "auto" is columns or CoNLL-U."""
-    name = (path or options.files[0]).lower().removesuffix(".gz")
-    if options.format != "auto":
-        return str(options.format)
-    if name.endswith((".jsonl", ".json", ".ndjson")):
-        return "spans"
-    if tagger is not None and tagger.is_segmenter_:
+    format: str = options.format
+    by_name = format_by_name(path or options.files[0])
+    if format != "auto" or tagger is None or by_name == "spans":
+        return by_name if format == "auto" else format
+    if tagger.is_segmenter_:
         return "segmented"
-    if tagger is not None:
-        return "features" if isinstance(tagger.model_.encoder, AttributeEncoder) else "auto"
-    return "features" if name.endswith(".crfsuite") else "auto"
+    if tagger.model_.encoder.table is None:
+        return "features" if by_name == "auto" else by_name
+    return "auto" if by_name == "features" else by_name
 
 
-def labelled_corpus(
-    options: Namespace, tagger: Estimator | None, path: str | None = None
+def corpus(
+    options: Namespace, tagger: Estimator | None, file: TextFile | None = None, **changed: Any
 ) -> Corpus:
-    """DATA, or another file that is written in the same way."""
-    format, source = (
-        format_of(options, tagger, path),
-        list(map(_source, [path] if path else options.files)),
-    )
-    if format in TABLES:
-        label = "auto" if options.label is None else options.label
-        return corpus_over(source, options.encoding, partial(column_reader, options, tagger, label))
-    _refuse_column_options(options, format)
-    if format == "features":
-        return read_features(source, encoding=options.encoding, **vars(_markers(options)))
-    if options.unknown or options.alternatives:
-        raise ValueError(f"--unknown and --alternatives do not apply to --format {format}")
-    if format == "segmented":
-        return read_segmented(source, encoding=options.encoding)
-    tokenizer = options.tokenizer or (tagger.tokenizer_ if tagger else "words")
-    return read_spans(
-        source,
-        key=options.key,
-        tokenizer=tokenizer,
-        offsets=options.offsets,
-        encoding=options.encoding,
-    )
+    """DATA, or another `file` that is written in the same way. `changed` replaces options."""
+    format = format_of(options, tagger, file.name if file else None)
+    reader = READERS[format]
+    names = {name for each in READERS.values() for name in each.options} - {"format", "tokenizer"}
+    given = {k: v for k, v in vars(options).items() if k in names and v is not None}
+    if "separator" in given:
+        given["separator"] = _SEPARATORS[given["separator"]]
+    if "tokenizer" in reader.options:
+        given["tokenizer"] = options.tokenizer or (tagger.tokenizer_ if tagger else "words")
+    files = [file] if file else [text_file(path, options) for path in options.files]
+    return read(files, format, **given | changed)
 
 
 def raw_records(options: Namespace, file: TextFile) -> Iterator[Iterator[Record]]:
@@ -81,57 +64,21 @@ def raw_records(options: Namespace, file: TextFile) -> Iterator[Iterator[Record]
 
 
 def text_file(path: str, options: Namespace) -> TextFile:
-    return TextFile(_source(path), options.encoding)
+    return TextFile(sys.stdin.buffer if path == "-" else path, options.encoding)
 
 
-def feature_corpus(options: Namespace, file: TextFile) -> Corpus:
-    _refuse_column_options(options, "features")
-    return Corpus(SparseReader(file, _markers(options)))
-
-
-def _refuse_column_options(options: Namespace, format: str) -> None:
-    if options.label is not None or options.columns or options.separator:
-        raise ValueError(f"--label, --columns and --separator do not apply to --format {format}")
-
-
-def column_reader(
-    options: Namespace, tagger: Estimator | None, label: Column | None, file: TextFile
-) -> ColumnReader:
-    separator = _SEPARATORS.get(options.separator)
-    reader = ColumnReader(
-        file, label, options.columns, options.format, separator, _markers(options)
-    )
-    return tagger.model_.reader.adapt(reader) if tagger else reader
-
-
-def conllu_target(options: Namespace, tagger: Estimator) -> int | None:
-    """The CoNLL-U field that `tag` fills, if it is known."""
-    if options.label is not None:
-        return column_index(options.label, "conllu", len(CONLLU_FIELDS))
-    encoder = tagger.model_.encoder
-    if isinstance(encoder, TemplateEncoder) and encoder.layout.format == "conllu":
-        return encoder.layout.label
-    return None
+def trained_layout(tagger: Estimator) -> ColumnLayout | None:
+    table = tagger.model_.encoder.table
+    return table.layout if table else None
 
 
 def read_as_trained(options: Namespace, tagger: Estimator) -> None:
     """Name the label and the inputs that were named for this model, unless others are."""
-    encoder = tagger.model_.encoder
-    if isinstance(encoder, TemplateEncoder) and format_of(options, tagger) in TABLES:
-        if options.label is None and encoder.layout.label_was_named:
-            options.label = encoder.layout.label
-        if options.columns is None and encoder.layout.inputs_were_named:
-            options.columns = encoder.layout.inputs
-
-
-def forced_column(options: Namespace, tagger: Estimator) -> Column:
-    """Where `tag --force` finds the labels."""
-    if options.label is not None:
-        return cast("Column", options.label)
-    encoder = tagger.model_.encoder
-    if isinstance(encoder, TemplateEncoder) and encoder.layout.label is not None:
-        return encoder.layout.label
-    return "auto"
+    if (layout := trained_layout(tagger)) and format_of(options, tagger) in TABLES:
+        if options.label is None and layout.label_was_named:
+            options.label = layout.label
+        if options.columns is None and layout.inputs_were_named:
+            options.columns = layout.inputs
 
 
 def allowed_pairs(path: str, encoding: str) -> list[tuple[str | None, str | None]]:
@@ -147,9 +94,21 @@ def allowed_pairs(path: str, encoding: str) -> list[tuple[str | None, str | None
     return pairs
 
 
-def _markers(options: Namespace) -> Markers:
-    return Markers(options.unknown, options.alternatives)
+def configured(tagger: Estimator, options: Namespace) -> Estimator:
+    """Apply the options that choose how a model predicts."""
+    tagger.n_jobs, name = options.jobs, label_finder(tagger)
+    if options.allowed_pairs:
+        pairs = allowed_pairs(options.allowed_pairs, options.encoding)
+        tagger.constraints = [(a and name(a), b and name(b)) for a, b in pairs]
+    elif options.scheme or options.no_constraints:
+        tagger.constraints = options.scheme
+    tagger.tokenizer = options.tokenizer or tagger.tokenizer
+    if options.biases:
+        tagger.label_bias = {name(label): score for label, score in options.biases}
+    return tagger
 
 
-def _source(path: str) -> Source:
-    return sys.stdin.buffer if path == "-" else path
+def label_finder(tagger: Estimator) -> Callable[[Label], Label]:
+    """From a label as a file or an option spells it, to the model's own, which may be an int."""
+    labels = {str(label): label for label in getattr(tagger, "classes_", [])}
+    return lambda text: labels.get(str(text), text)

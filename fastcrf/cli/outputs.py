@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, cast
 
 from .._base.files import check_writable, is_stream, replacing
-from ..formats import crfsuite, native
+from ..formats.table import format_of
 
 STANDARD = "-"  # stands for standard input or output
 HEAD_BYTES = 1024
@@ -81,5 +81,4 @@ def _has_content(path: str) -> bool:
 
 def _is_model(path: str) -> bool:
     with open(path, "rb") as stream:
-        head = stream.read(HEAD_BYTES)
-    return head.startswith(crfsuite.MAGIC) or native.starts_as_model(head)
+        return format_of(stream.read(HEAD_BYTES)) is not None

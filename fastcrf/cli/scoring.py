@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import zip_longest
+from typing import cast
 
 from ..corpora.columns import TableSentence, column_index
-from ..corpora.corpus import Sentence
+from ..corpora.corpus import Corpus
+from ..corpora.sentence import Sentence
 from ..corpora.spans import SpanReader, check_scorable, on_common_tokens, spans_of
 from ..corpora.tokenization import TextSentence
 from ..labels.ids import PartialLabel
@@ -20,17 +21,23 @@ Pair = tuple[list[PartialLabel], list[PartialLabel]]
 def gold_and_predicted(options: Namespace) -> Iterator[Pair]:
     if options.predicted:
         return _from_two_files(options)
-    format, file = inputs.format_of(options, None), inputs.text_file(options.files[0], options)
+    format = inputs.format_of(options, None)
     if format == "spans":
-        tokenizer = options.tokenizer or "words"
-        return SpanReader(file, options.key, tokenizer, options.offsets).gold_and_predicted()
+        return _span_reader(inputs.corpus(options, None)).gold_and_predicted()
     if format not in inputs.TABLES:
         raise ValueError(
             "this file holds no predictions; pass the model with -m, or a file of predictions"
         )
-    options.columns = [-1]
     label = -2 if options.label is None else options.label
-    return map(_last_columns, inputs.column_reader(options, None, label, file))
+    return map(_last_columns, _rows(inputs.corpus(options, None, label=label, columns=[-1])))
+
+
+def _span_reader(corpus: Corpus) -> SpanReader:
+    return cast("SpanReader", corpus.source)
+
+
+def _rows(corpus: Corpus) -> Iterable[TableSentence]:
+    return cast("Iterable[TableSentence]", corpus)
 
 
 def _last_columns(sentence: TableSentence) -> Pair:
@@ -44,7 +51,7 @@ def _last_columns(sentence: TableSentence) -> Pair:
 
 def _from_two_files(options: Namespace) -> Iterator[Pair]:
     names = options.files[0], options.predicted
-    sides = inputs.labelled_corpus(options, None), _predictions(options)
+    sides = inputs.corpus(options, None), _predictions(options)
     for number, (gold, predicted) in enumerate(zip_longest(*sides), 1):
         if gold is None or predicted is None:
             short, long = names if gold is None else names[::-1]
@@ -62,17 +69,16 @@ def _from_two_files(options: Namespace) -> Iterator[Pair]:
 
 def _predictions(options: Namespace) -> Iterable[Sentence]:
     """Read them from where `tag` writes them: the last column, a CoNLL-U field, or "spans"."""
-    format = inputs.format_of(options, None)
     file = inputs.text_file(options.predicted, options)
+    format = options.format = inputs.format_of(options, None)  # It is that of the gold file.
     if format == "spans":
-        tokenizer = options.tokenizer or "words"
-        return SpanReader(file, None, tokenizer, options.offsets).predictions()
-    if format == "segmented":
-        return inputs.labelled_corpus(options, None, options.predicted)
+        return _span_reader(inputs.corpus(options, None, file, key=None)).predictions()
     if format == "features":
         raise ValueError("score a feature file with its model, -m")
-    reader = inputs.column_reader(options, None, None, file)
-    return (_with_predictions(sentence, options) for sentence in replace(reader, columns=None))
+    if format not in inputs.TABLES:
+        return inputs.corpus(options, None, file)
+    table = _rows(inputs.corpus(options, None, file, label=None, columns=None))
+    return (_with_predictions(sentence, options) for sentence in table)
 
 
 def _with_predictions(sentence: TableSentence, options: Namespace) -> TableSentence:

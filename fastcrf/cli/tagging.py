@@ -12,9 +12,10 @@ from itertools import chain, tee
 from typing import Any
 
 from ..corpora.annotate import Tagger, annotate
-from ..corpora.columns import CONLLU_FIELDS, TableSentence
-from ..corpora.corpus import Sentence
+from ..corpora.columns import CONLLU_FIELDS, TableSentence, column_index
+from ..corpora.concatenation import readers_of
 from ..corpora.records import PREDICTED_KEY, Record
+from ..corpora.sentence import Sentence
 from ..corpora.tokenization import SURROGATE
 from ..estimators.base import Estimator
 from ..features.blocks import LabelSequences, Sequences
@@ -37,7 +38,7 @@ def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]
     if (
         wants_json
         or segments
-        or (format == "features" and not is_raw)
+        or not (is_raw or format in inputs.TABLES)
         or not can_replace(options.output)
     ):
         check_output(options.output, options.files[0])  # The output would not keep the input.
@@ -54,28 +55,26 @@ def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]
         return chain.from_iterable(write(tagger, options, records) for records in bursts)
     if not wants_json:
         _check_spellings(tagger.classes_)
-    if format == "features":
-        sentences = inputs.feature_corpus(options, file)
+    if format not in inputs.TABLES:
+        sentences = inputs.corpus(options, tagger, file)
         if not wants_json:
             return ("\n".join(map(str, tags)) + "\n\n" for tags in predict(sentences))
     else:
-        label = inputs.forced_column(options, tagger) if options.force else None
-        sentences = reader = inputs.column_reader(options, tagger, label, file)
+        layout = inputs.trained_layout(tagger)
+        label: Any = layout.label if layout and options.label is None else options.label
+        forced = ("auto" if label is None else label) if options.force else None
+        (reader,) = readers_of(inputs.corpus(options, tagger, file, label=forced))
+        sentences = adapted = tagger.model_.inputs.adapt(reader)
         if not wants_json:
-            field = inputs.conllu_target(options, tagger)
+            is_known = options.label is not None or (layout and layout.format == "conllu")
+            field = column_index(label, "conllu", len(CONLLU_FIELDS)) if is_known else None
             tag = partial(_filling_only_blanks, predict, field, options) if in_place else predict
             with_tabs = any(" " in str(label) for label in tagger.classes_)
-            return annotate(reader, tag, field, with_tabs=with_tabs)
+            return annotate(adapted, tag, field, with_tabs=with_tabs)
     X, allowed = _with_allowed(tagger, options, sentences)
     if options.marginals:
         return _marginal_lines(tagger, X, allowed)
     return (json.dumps(answer) + "\n" for answer in _answers(tagger, options, X, allowed))
-
-
-def label_finder(tagger: Estimator) -> Callable[[Label], Label]:
-    """From a label as a file or an option spells it, to the model's own, which may be an int."""
-    labels = {str(label): label for label in getattr(tagger, "classes_", [])}
-    return lambda text: labels.get(str(text), text)
 
 
 def _check_spellings(labels: list[Label]) -> None:
@@ -128,7 +127,7 @@ def _with_allowed(
 ) -> tuple[Sequences, LabelSequences | None]:
     if not options.force:
         return sentences, None
-    find = label_finder(tagger)
+    find = inputs.label_finder(tagger)
 
     def allowed(label: PartialLabel) -> PartialLabel:
         if isinstance(label, Set):

@@ -1,20 +1,18 @@
 from collections.abc import Iterable, Iterator, Sequence
-
-from .columns import ColumnLayout
-from .text import TextFile
+from typing import Any
 
 def count_lines(text: str) -> int: ...
 def trim(line: str) -> str: ...
 def split(line: str, separator: str) -> list[str]: ...
 def parse_rows(
-    blocks: Iterable[str], file: TextFile, layout: ColumnLayout, first_row: int
+    blocks: Iterable[str], file: Any, layout: Any, first_row: int
 ) -> Iterator[tuple[list[tuple[str, ...]], list[int]] | None]: ...
 def add_column(
     lines: list[str],
     first: int,
     numbers: Sequence[int],
     tags: Sequence[object],
-    layout: ColumnLayout,
+    layout: Any,
     separator: str,
 ) -> None: ...
 def fill_field(

@@ -9,8 +9,8 @@ from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 from ..labels.ids import PartialLabel
-from .corpus import Row, Sentence
 from .markers import Markers
+from .sentence import Row, Sentence
 
 Format = Literal["columns", "conllu"]
 Column = int | str

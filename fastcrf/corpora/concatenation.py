@@ -5,21 +5,25 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from .columns import TableSentence
-from .corpus import Corpus, Sentence
+from .corpus import Corpus
+from .sentence import Sentence
 from .text import Source, TextFile
 
-Sources: TypeAlias = "Source | Iterable[Source]"
+Sources: TypeAlias = "Source | TextFile | Iterable[Source | TextFile]"
+
+
+def listed(sources: Sources) -> list[Any]:
+    is_one = isinstance(sources, str | bytes | os.PathLike) or hasattr(sources, "read")
+    return list(sources) if isinstance(sources, Iterable) and not is_one else [sources]
 
 
 def corpus_over(
     sources: Sources, encoding: str, reader: Callable[[TextFile], Iterable[Sentence]]
 ) -> Corpus:
-    is_one = isinstance(sources, str | bytes | os.PathLike) or hasattr(sources, "read")
-    listed = list(sources) if isinstance(sources, Iterable) and not is_one else [sources]
-    files = [TextFile(source, encoding) for source in listed]  # type: ignore[arg-type]
+    files = [s if isinstance(s, TextFile) else TextFile(s, encoding) for s in listed(sources)]
     if not files:
         raise ValueError("the list of files is empty")
     readers = list(map(reader, files))

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import tee
 from typing import Literal
 
-from ..labels.ids import Label
 from ._rows import parse_rows, split, trim
 from .columns import CONLLU_FIELDS, Column, ColumnLayout, Format, Table, TableSentence
 from .concatenation import Sources, corpus_over
@@ -100,7 +98,7 @@ class ColumnReader:
         if self.format == "conllu" and not is_conllu:
             raise self.file.error(number, "CoNLL-U has ten tab-separated fields, the first an id")
         if self.format == "auto" and not is_conllu and (problem := self._misfit(fields)):
-            raise self.file.error(number, f"{problem}; format='columns' reads it as it is")
+            raise self.file.error(number, f"{problem}; `format='columns'` reads it as it is")
         format: Format = "conllu" if is_conllu and self.format != "columns" else "columns"
         try:
             return ColumnLayout.choose(format, separator, len(fields), self.label, self.columns)
@@ -110,7 +108,7 @@ class ColumnReader:
     def _misfit(self, first_row: list[str]) -> str | None:
         """What is plainly not a token, and would be learned as words and labels without a sound."""
         if first_row[0].startswith('{"') and first_row[-1].endswith("}"):
-            return "this looks like JSON Lines, so use read_spans (--format spans)"
+            return "this looks like JSON Lines, so use `read_spans`"
         if len(first_row) > 1 and all(map(_QUOTED.fullmatch, first_row)):
             return "every field is in quotes, so save the file without them"
         if any(map(_WORD_TITLE.fullmatch, first_row)) and any(map(_TAG_TITLE.fullmatch, first_row)):
@@ -118,30 +116,8 @@ class ColumnReader:
         first, *rest = (bool(_NAME_AND_VALUE.match(field)) for field in first_row)
         by_default = self.label == "auto" and self.columns is None
         if by_default and not first and sum(rest) > max(1, len(rest) // 2):
-            return "this looks like a feature file, so use read_features (--format features)"
+            return "this looks like a feature file, so use `read_features`"
         return None
-
-
-def separator_of_words(labels: Set[Label], rows: Sequence[str]) -> str | None:
-    """A tab, if the spaces in these rows are inside words and not between columns."""
-    table = [split(row, " ") for row in rows]
-    if len({len(fields) for fields in table}) == 1:
-        is_table = len(rows) == FIRST_ROWS or any(fields[-1] in labels for fields in table)
-        if is_table and len(table[0]) > 1:
-            return None
-    return "\t"
-
-
-def is_raw_text(labels: Set[Label], width: int, rows: Sequence[str]) -> bool:
-    """Tell lines of running text from the rows of a model that was trained on this width."""
-    table = [split(row, " ") for row in rows]
-    if rows[0].startswith('{"'):  # JSON Lines has an error of its own.
-        return False
-    if any("\t" in row for row in rows) or any(fields[-1] in labels for fields in table):
-        return False
-    widths = sorted(map(len, table))
-    is_regular = len(rows) > 2 and max(Counter(widths).values()) >= 0.8 * len(rows)
-    return not is_regular and widths[(len(rows) - 1) // 2] > max(width, 2)
 
 
 def _first_rows(blocks: Iterable[str]) -> list[tuple[int, str]]:

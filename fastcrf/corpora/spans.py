@@ -51,15 +51,15 @@ def read_spans(
     check_tokenizer(tokenizer)
     if offsets not in OFFSETS:
         raise ValueError(f"offsets must be one of {', '.join(OFFSETS)}, not {offsets!r}")
-    return corpus_over(path, encoding, lambda file: SpanReader(file, key, tokenizer, offsets))
+    return corpus_over(path, encoding, lambda file: SpanReader(file, tokenizer, offsets, key))
 
 
 @dataclass(frozen=True)
 class SpanReader:
     file: TextFile
-    key: str | None
     tokenizer: Tokenizer
     offsets: str
+    key: str | None = None
 
     def __str__(self) -> str:
         return self.file.name
@@ -150,9 +150,7 @@ class SpanReader:
             raise self.file.error(record.number, str(error)) from None
         if len({frozenset(span[:3] for span in spans) for spans in found.values()}) <= 1:
             return next(iter(found), PREDICTED_KEY), None
-        problem = (
-            f"{' and '.join(map(repr, found))} hold different spans; pick one with `key` (--key)"
-        )
+        problem = f"{' and '.join(map(repr, found))} hold different spans; pick one with `key`"
         doubt = self.file.error(record.number, problem)
         if found.pop(PREDICTED_KEY, None) != [] or len(found) > 1 or "answer" in record.fields:
             raise doubt
@@ -179,7 +177,7 @@ class SpanReader:
         if _misfits(spans, tokens) and not _misfits(converted, tokens):
             raise ValueError(
                 "the spans fit the words only if an emoji counts as two characters, as in "
-                "JavaScript; pass offsets='utf-16' (--offsets), or 'code-points' if they are right"
+                "JavaScript; pass `offsets='utf-16'`, or 'code-points' if they are right"
             )
         return spans
 
@@ -188,7 +186,7 @@ def check_scorable(sentence: TextSentence) -> None:
     if sentence.predicted_at:
         raise ValueError(
             f"{sentence.predicted_at}: its only spans are predictions, so there is nothing to "
-            "score against; if they have been checked, pass key='spans' (--key spans)"
+            "score against; if they have been checked, pass `key='spans'`"
         )
 
 

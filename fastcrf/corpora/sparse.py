@@ -11,8 +11,9 @@ from .._base.attribute_block import AttributeBlock
 from ..labels.ids import PartialLabel
 from ._sparse import parse_blocks, tokens_of
 from .concatenation import Sources, corpus_over
-from .corpus import Corpus, Sentence
+from .corpus import Corpus
 from .markers import Markers
+from .sentence import Sentence
 from .text import TextFile, before_pauses, without_bom
 
 BLOCK_TOKENS = 1 << 14

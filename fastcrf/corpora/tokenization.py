@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from ..labels.ids import PartialLabel
 from ._scan import scan
-from .corpus import Sentence
+from .sentence import Sentence
 
 Bounds: TypeAlias = tuple[int, int]
 Tokenizer: TypeAlias = str | re.Pattern[str] | Callable[[str], Iterable[str] | Iterable[Bounds]]
@@ -135,7 +135,12 @@ def to_json(tokenizer: Tokenizer | None) -> Any:
     return {"function": getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)}
 
 
-def from_json(saved: Any) -> Tokenizer | None:
-    if saved is None or isinstance(saved, str):
+def to_pickle(tokenizer: Tokenizer | None) -> Any:
+    return to_json(tokenizer) if isinstance(tokenizer, _Unsaved) else tokenizer
+
+
+def from_json(saved: Any) -> Any:
+    """Undo `to_json` or `to_pickle`."""
+    if not isinstance(saved, dict):
         return saved
     return _Unsaved(saved["function"]) if "function" in saved else re.compile(**saved)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, fields, replace
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
@@ -15,24 +16,24 @@ from .._base.checks import check_count
 from .._base.files import replacing
 from ..analysis import explanations, pictures
 from ..analysis.explanations import Feature
-from ..corpora.tokenization import Tokenization, Tokenizer
+from ..corpora.tokenization import Tokenization, Tokenizer, from_json, to_pickle
 from ..features.blocks import LabelSequences, Sequences
-from ..formats.crfsuite import export
+from ..formats import native
+from ..formats.table import FORMATS
 from ..inference.predictor import Path, Predictor, Span
 from ..inference.text import Split, TaggedText, find_entities, find_words
-from ..labels.constraints import Constraints, LabelBias, as_listed
+from ..labels.constraints import as_listed
 from ..labels.evaluation import Report, evaluate_pairs, weighted_accuracy
 from ..labels.ids import Label, PartialLabel
 from ..model.model import Model
-from ..model.parameters import Settings, check
+from ..model.parameters import DECLARED, PredictionParameters, ResourceParameters, Settings, check
 from ..model.trained import TrainedModel
-from .scikit import Results, ScikitEstimator
+from .scikit import Predictions, ScikitEstimator
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-PREDICTION_PARAMETERS = ("constraints", "label_bias", "tokenizer", "log_space")
-FORMATS = ("fastcrf", "crfsuite")
+PICKLE_VERSION = 1
 NOTEBOOK_LABELS = 50  # whose features a notebook shows
 
 
@@ -41,44 +42,26 @@ class NotFittedError(ValueError, AttributeError):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Estimator(ScikitEstimator):
+class Estimator(ResourceParameters, PredictionParameters, ScikitEstimator):
     """The base of CRF, MEMM and HMM.
-
-    Args:
-        constraints: What may be predicted. "auto" is well-formed chunks, if the labels follow a
-            scheme. Or a scheme's name, the (previous label, label) pairs to allow, or None.
-        label_bias: What to add to some labels' scores at each token, when predicting.
-        tokenizer: How to cut raw text: "words", "hyphenated", "characters", a compiled pattern or
-            a function. None is as the training data was cut.
-        log_space: Use the slow float64 lattice for every sequence, not only where it is needed.
-        max_memory: The bytes of training data to hold in memory; the rest goes to a temporary file.
-            None is a quarter of what the process may use.
-        n_jobs: Threads. None is every usable core, up to OMP_NUM_THREADS.
 
     In `allowed`, a token has a label, a set of labels for one of them, or None for any.
     """
 
     KIND: ClassVar[str]
 
-    constraints: Constraints = Settings.constraints
-    label_bias: LabelBias = Settings.label_bias
-    tokenizer: Tokenizer | None = Settings.tokenizer
-    log_space: bool = Settings.log_space
-    max_memory: float | None = Settings.max_memory
-    n_jobs: int | None = Settings.n_jobs
-
     def __post_init__(self) -> None:
         self._fit: TrainedModel | None = None
         self._latest: tuple[object, Predictor] | None = None  # and what it was made from
 
     @classmethod
-    def from_trained(cls, fit: TrainedModel) -> Self:
-        params = {name: getattr(fit.settings, name) for name in cls.parameter_names()}
-        return cls(**params)._use(fit)
+    def from_trained(cls, trained: TrainedModel) -> Self:
+        params = {name: getattr(trained.settings, name) for name in cls.parameter_names()}
+        return cls(**params)._use(trained)
 
     def predict(self, X: Sequences, *, allowed: LabelSequences | None = None) -> list[list[Label]]:
         """The most probable labels of each sequence."""
-        return Results(self.predictor_.decode(X, allowed))
+        return Predictions(self.predictor_.decode(X, allowed))
 
     def predict_stream(
         self, X: Sequences, *, allowed: LabelSequences | None = None
@@ -93,7 +76,7 @@ class Estimator(ScikitEstimator):
         if allowed is not None:
             return self.predict([tokens], allowed=[allowed])[0]
         predictor = self.predictor_
-        return predictor.decode_one(predictor.model.reader.encode_one(tokens))
+        return predictor.decode_one(predictor.model.inputs.encode_one(tokens))
 
     def predict_proba(
         self, X: Sequences, *, allowed: LabelSequences | None = None
@@ -128,7 +111,7 @@ class Estimator(ScikitEstimator):
         random_state: int | None = None,
     ) -> list[list[list[Label]]]:
         """For each sequence, n labellings drawn by their probability. A seed repeats the draw."""
-        check("random_state", random_state)
+        check(random_state=random_state)
         return list(self.predictor_.samples(X, n, random_state, allowed))
 
     def tag_text(self, text: str, *, split: Split = "auto") -> TaggedText:
@@ -189,16 +172,18 @@ class Estimator(ScikitEstimator):
 
         The format "crfsuite" is CRFsuite's. It refuses a model that would tag differently there.
         """
-        fit = self._fitted()
+        old = self._fitted()
         if format not in FORMATS:
             raise ValueError(f"format must be {' or '.join(map(repr, FORMATS))}, not {format!r}")
-        if isinstance(path, str | os.PathLike):
-            with replacing(path) as stream:
-                return self.save(stream, format)
-        if format == "crfsuite":
-            path.write(export(self.predictor_))
-        else:
-            path.write(fit.to_bytes(**{k: getattr(self, k) for k in PREDICTION_PARAMETERS}))
+        check(**(present := {f.name: getattr(self, f.name) for f in fields(PredictionParameters)}))
+        trained = TrainedModel(
+            old.model, old.summary, replace(old.settings, **present), old.tokenization
+        )
+        content = FORMATS[format].write(trained)
+        with (
+            replacing(path) if isinstance(path, str | os.PathLike) else nullcontext(path) as stream
+        ):
+            stream.write(content)
 
     @property
     def model_(self) -> Model:
@@ -209,12 +194,12 @@ class Estimator(ScikitEstimator):
         """The model under the present parameters. Its methods stream their results."""
         rules = self.constraints, self.label_bias
         if type(self.constraints) not in (str, type(None)) or self.label_bias is not None:
-            self._check("constraints", "label_bias")
+            check(constraints=self.constraints, label_bias=self.label_bias)
             # Copies, so that a list or a dict that was changed in place is noticed.
             rules = as_listed(self.constraints), dict(self.label_bias or {})
         source, latest = (self._fitted().model, *rules, self.log_space, self.n_jobs), self._latest
         if latest is None or latest[0] != source:
-            self._check("constraints", "n_jobs")
+            check(constraints=self.constraints, n_jobs=self.n_jobs)
             latest = self._latest = source, Predictor(*source)
         return latest[1]
 
@@ -280,20 +265,47 @@ class Estimator(ScikitEstimator):
         summary = repr(self), self.summary_
         return pictures.model(summary, self.classes_, self.transition_features_, top)
 
+    def __copy__(self) -> Self:
+        """A copy shares the trained model, which never changes."""
+        vars(twin := object.__new__(type(self))).update(vars(self))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_latest": None}
+        """Plain values, so that a pickle names no internal class, and those are free to move."""
+        state = vars(self) | {"_latest": None, "tokenizer": to_pickle(self.tokenizer)}
+        if trained := self._fit:
+            state["_fit"] = {
+                "version": PICKLE_VERSION,
+                "model": native.write(trained),
+                # The model file cannot hold a function.
+                "tokenizer": trained.tokenization and to_pickle(trained.tokenization.tokenizer),
+                "learner": trained.learner_state(),
+            }
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, tokenizer=from_json(state["tokenizer"]))
+        if not isinstance(saved := state["_fit"], dict):  # See _pickles.py for the oldest pickles.
+            return
+        if saved["version"] > PICKLE_VERSION:
+            raise ValueError("a later version of fastcrf made this pickle; upgrade fastcrf")
+        self._fit = trained = native.read(saved["model"], "the pickled model")
+        if trained.tokenization:
+            trained.tokenization = trained.tokenization._replace(
+                tokenizer=from_json(saved["tokenizer"])
+            )
+        if saved["learner"]:
+            from ..training.partial_fit import PartlyTrained
+
+            self._fit = PartlyTrained.resumed(trained, saved["learner"])
 
     def _settings(self) -> Settings:
-        params = {k: getattr(self, k) for k in self.parameter_names() if hasattr(Settings, k)}
-        return Settings(**params, kind=self.KIND)
+        params = {name: getattr(self, name) for name in self.parameter_names() if name in DECLARED}
+        return Settings(**params, kind=self.KIND).checked()
 
-    def _use(self, fit: TrainedModel | None) -> Self:
-        self._fit, self._latest = fit, None
+    def _use(self, trained: TrainedModel | None) -> Self:
+        self._fit, self._latest = trained, None
         return self
-
-    def _check(self, *names: str) -> None:
-        for name in names:
-            check(name, getattr(self, name))
 
     def _fitted(self) -> TrainedModel:
         if self._fit is None:

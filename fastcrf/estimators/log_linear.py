@@ -4,65 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ..features.blocks import LabelSequences, Sequences
-from ..features.encoders import TemplateEncoder
-from ..features.template import Template
-from ..labels.constraints import Constraints
-from ..model.parameters import Settings
+from ..model.parameters import CHECKPOINT_SECONDS, LogLinearParameters
 from ..model.trained import Iteration
-from ..training.data.dataset import read_dataset
-from ..training.data.spill import MemoryBudget
-from ..training.loop.checkpoint import CHECKPOINT_SECONDS, Checkpoint
-from ..training.loop.control import Callback
-from ..training.loop.dev import DevSet
-from ..training.trainer import train
 from .base import Estimator
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+    from ..training.loop.control import Callback
+
 
 @dataclass(eq=False, repr=False)
-class LogLinear(Estimator):
-    """Training minimises the summed negative log-likelihood + c1 * |w|_1 + c2 * |w|^2.
-
-    Args:
-        algorithm: "lbfgs" (OWL-QN when c1 > 0), "sgd" or "iterative-scaling".
-        c1: The weight of the L1 penalty.
-        c2: The weight of the L2 penalty.
-        max_iterations: None runs online algorithms for at most 30 epochs, and others to the end.
-        tol: Stop when ten iterations lower the objective by less than this share of it.
-        min_freq: Drop attribute-label pairs (with all pairs: attributes) that occur less often.
-        all_possible_states: Give each attribute a weight for every label, not only those seen.
-        all_possible_transitions: Give each pair of labels a weight, not only those seen.
-        template: How to read words or columns; None is the built-in template.
-        edge_prefix: Attributes whose names start with this weigh pairs of adjacent labels.
-        topology: Constraints that are part of the model, and so hold in training too.
-        patience: Stop after this many iterations without a better dev F1, and keep the best.
-        num_memories: The steps that "lbfgs" remembers.
-        random_state: The seed of the order in which an online algorithm visits the data.
-        verbose: Show a progress bar. None shows it on a terminal or in a notebook.
-    """
-
-    algorithm: str = Settings.algorithm
-    _: KW_ONLY
-    c1: float = Settings.c1
-    c2: float = Settings.c2
-    max_iterations: int | None = Settings.max_iterations
-    tol: float = Settings.tol
-    min_freq: float = Settings.min_freq
-    all_possible_states: bool = Settings.all_possible_states
-    all_possible_transitions: bool = Settings.all_possible_transitions
-    template: Template | None = Settings.template
-    edge_prefix: str | None = Settings.edge_prefix
-    topology: Constraints = Settings.topology
-    patience: int | None = Settings.patience
-    num_memories: int = Settings.num_memories
-    random_state: int | None = Settings.random_state
-    verbose: bool | None = Settings.verbose
+class LogLinear(Estimator, LogLinearParameters):
+    """The base of CRF and MEMM."""
 
     def fit(
         self,
@@ -89,10 +47,21 @@ class LogLinear(Estimator):
                 exists, the run goes on from it.
             client: A `dask.distributed.Client`, whose workers are to hold the data.
         """
+        # These are imported late, so that a program that only tags never loads them.
+        from ..training.algorithms import ALGORITHMS, check_algorithm
+        from ..training.data.dataset import read_dataset
+        from ..training.data.spill import MemoryBudget
+        from ..training.loop.checkpoint import Checkpoint
+        from ..training.loop.dev import DevSet
+        from ..training.trainer import train
+
         settings, callbacks = self._settings(), _as_callbacks(callbacks)
+        check_algorithm(settings, self._fit.settings if self._fit else None)
         if X_dev is None and (y_dev is not None or settings.patience):
             raise ValueError(f"{'y_dev' if y_dev is not None else 'patience'} needs X_dev")
-        if client is not None and (settings.algorithm != "lbfgs" or not hasattr(client, "submit")):
+        if client is not None and not (
+            ALGORITHMS[settings.algorithm].uses_cluster and hasattr(client, "submit")
+        ):
             raise ValueError(
                 "client must be a dask.distributed.Client, and needs algorithm='lbfgs'"
             )
@@ -103,7 +72,7 @@ class LogLinear(Estimator):
                 raise TypeError(f"warm_start must be a trained CRF or MEMM, not {warm_start!r}")
             start = warm_start.model_
             settings = settings.with_features_of(warm_start._fitted().settings)
-        as_columns = start is not None and isinstance(start.encoder, TemplateEncoder)
+        as_columns = start is not None and start.encoder.template is not None
         with MemoryBudget(settings.max_memory) as budget:
             dataset = read_dataset(
                 X, y, settings.template, budget, sample_weight, as_columns=as_columns

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
-class Results(list[Result]):
+class Predictions(list[Result]):
     """A list with a result for each sequence.
 
     `cross_val_predict` joins its folds' results with `np.concatenate`, which fails on plain lists
@@ -27,7 +27,7 @@ class Results(list[Result]):
         try:
             return function.__wrapped__(*args, **kwargs)
         except ValueError:
-            if function is not np.concatenate or not all(type(a) is Results for a in args[0]):
+            if function is not np.concatenate or not all(type(a) is Predictions for a in args[0]):
                 raise
             return np.fromiter(chain.from_iterable(args[0]), object)
 

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from .._base.attribute_block import AttributeBlock
 from .._base.strings import StringTable
-from .template import Line, Transform
 
 MACRO_LIMIT: int
 

@@ -11,9 +11,9 @@ from typing import Any, cast
 import numpy as np
 
 from .._base.attribute_block import AttributeBlock
-from ..corpora.columns import TableSentence
 from ..corpora.concatenation import readers_of
-from ..corpora.corpus import Corpus, Row, Sentence, gold_labels
+from ..corpora.corpus import Corpus
+from ..corpora.sentence import Row, Sentence, gold_labels
 from ..corpora.sparse import BLOCK_TOKENS, SparseReader
 from ..labels.ids import PartialLabel, as_lists, is_ordered_items
 from .vectors import as_matrix, is_numeric
@@ -35,9 +35,6 @@ class Block:
     def objects(self) -> list[Sequence[Any]]:
         """The sequences that are Python objects; a feature file's are not."""
         return self.sequences if isinstance(self.sequences, list) else []
-
-    def table_rows(self) -> Iterator[tuple[Any, ...]]:
-        return (row for s in self.objects if isinstance(s, TableSentence) for row in s.rows)
 
 
 def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:

@@ -1,30 +1,73 @@
-"""The two ways that a model reads its input: by a template, or as attributes."""
+"""The ways in which a model turns its input into attribute ids: by a template, or as it is."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence, Set, Sized
+from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar, Protocol
 
-from .._base.errors import warn
 from .._base.strings import StringTable
+from ..corpora.as_trained import TrainingTable, starts_with_labels, table_rows
 from ..corpora.columns import ColumnLayout, TableSentence
-from ..corpora.conll import ColumnReader, is_raw_text, separator_of_words
-from ..corpora.corpus import Sentence
+from ..corpora.conll import ColumnReader
+from ..corpora.sentence import Row, Sentence
+from ..corpora.sparse import FIRST_LINES, SparseReader, SparseSentence
 from ..labels.ids import Label
 from ._attributes import encode_attributes
-from .batch import Batch, as_batch
+from .batch import Batch, Encoded, as_batch
 from .blocks import Block
+from .builtin import builtin_template
 from .template import Template
 from .vectors import is_matrix
 
-SAMPLE_ROWS = 200
+SHORT_TOKENS = 100
+# These are the model file's keys for a layout, in the order of `ColumnLayout`'s fields.
+LAYOUT_KEYS = (
+    "format",
+    "separator",
+    "width",
+    "label",
+    "inputs",
+    "label_was_named",
+    "inputs_were_named",
+)
+
+
+class Encoder(Protocol):
+    """`names` is always the model's table of attributes, and `labels` are its labels."""
+
+    KIND: ClassVar[str]  # its key in ENCODERS, and its name in a model file
+
+    @property
+    def template(self) -> Template | None: ...
+
+    @property
+    def table(self) -> TrainingTable | None:
+        """How the training data's columns were laid out, if it had any."""
+
+    def encode(self, block: Block, names: StringTable, *, grow: bool) -> Batch:
+        """Number the block's attributes. New ones join `names` if `grow`, and otherwise get -1."""
+
+    def encode_one(self, tokens: list[Any], names: StringTable) -> Encoded | None:
+        """Encode one sequence without building a block, or return None if it needs one."""
+
+    def adapt(self, reader: Iterable[Sentence], labels: Set[Label], names: StringTable) -> Any:
+        """Tell the reader of a corpus's file what training has shown of such files."""
+
+    def prepare(self, block: Block, labels: Set[Label], names: StringTable) -> None:
+        """Mend or refuse sentences that were read without `adapt`."""
+
+    def describe(self) -> dict[str, Any]:
+        """Plain values for the model file, from which its entry in ENCODERS makes it again."""
 
 
 @dataclass(frozen=True)
 class AttributeEncoder:
     """Reads tokens that are dicts or lists of names, matrices, and feature files."""
+
+    KIND: ClassVar[str] = "attributes"
+    template = table = None
 
     vector_sizes: dict[str, int] = field(default_factory=dict)  # by the prefix of their names
 
@@ -40,140 +83,135 @@ class AttributeEncoder:
         sizes = self.vector_sizes
         return as_batch(encode_attributes(block.sequences, block.first, names, grow, sizes))
 
+    def encode_one(self, tokens: list[Any], names: StringTable) -> Encoded:
+        return encode_attributes([tokens], 0, names, False, self.vector_sizes)
+
+    def adapt(self, reader: Iterable[Sentence], labels: Set[Label], names: StringTable) -> Any:
+        if isinstance(reader, SparseReader) and reader.labelled is None:
+            return replace(reader, labelled=partial(starts_with_labels, labels, names))
+        return reader
+
+    def prepare(self, block: Block, labels: Set[Label], names: StringTable) -> None:
+        head = block.objects[:FIRST_LINES] if block.first == 0 else []
+        loaded = [s for s in head if isinstance(s, SparseSentence) and s.assumed_labels]
+        firsts = [str(label) for sentence in loaded for label in sentence.labels or []]
+        if firsts and not starts_with_labels(labels, names, firsts):
+            raise ValueError(
+                "the lines of this feature file start with attributes, and not with labels; "
+                "read it with labelled=False"
+            )
+
+    def __copy__(self) -> AttributeEncoder:
+        return AttributeEncoder(dict(self.vector_sizes))
+
+    def describe(self) -> dict[str, Any]:
+        return {"vector_sizes": self.vector_sizes}
+
+    @staticmethod
+    def from_description(saved: dict[str, Any]) -> AttributeEncoder:
+        return AttributeEncoder(dict(saved["vector_sizes"]))
+
 
 @dataclass(frozen=True)
 class TemplateEncoder:
     """Reads tokens that are strings or rows. `layout` is that of the table it was trained on."""
 
+    KIND: ClassVar[str] = "template"
+
     template: Template
     layout: ColumnLayout
     last_input_resembles_labels: bool
 
-    def encode(self, block: Block, names: StringTable, *, grow: bool) -> Batch:
-        rows, inputs = self.rows_of(block)
-        expand = self.template.expander.expand
-        return Batch.from_table(*expand(rows, inputs, block.first, names, grow))
+    @cached_property
+    def table(self) -> TrainingTable:
+        return TrainingTable(self.layout, self.last_input_resembles_labels, self.template.columns)
 
-    def rows_of(self, block: Block) -> tuple[list[Sequence[Any]], list[tuple[int, ...] | None]]:
-        """Each sequence's rows, and where in a row its inputs are; None if they are all of it."""
+    def encode(self, block: Block, names: StringTable, *, grow: bool) -> Batch:
         if not isinstance(block.sequences, list):
             raise not_columns(block.first)
-        rows = list(block.sequences)
-        inputs: list[tuple[int, ...] | None] = [None] * len(rows)
+        rows: list[Sequence[Any]] = list(block.sequences)
+        inputs: list[tuple[int, ...] | None] = [None] * len(rows)  # None takes a row as it is.
         layout = places = None
         for index, sequence in enumerate(rows):
             if type(sequence) is list:
                 continue
             if isinstance(sequence, TableSentence):
                 if sequence.layout is not layout:
-                    layout, places = sequence.layout, self._inputs_in(sequence)
+                    layout, places = sequence.layout, self.table.inputs_in(sequence)
                 rows[index], inputs[index] = sequence.rows, places
             elif isinstance(sequence, Sentence) and sequence.kind != "columns":
                 raise not_columns(block.first + index)
             elif is_matrix(sequence):
                 raise not_columns(block.first + index, "a matrix")
-        return rows, inputs
+        expand = self.template.expander.expand
+        return Batch.from_table(*expand(rows, inputs, block.first, names, grow))
 
-    def cells(self, block: Block, column: int) -> Iterator[str]:
-        """One input column of a block that has been encoded, and so is sound."""
-        for rows, places in zip(*self.rows_of(block), strict=True):
-            place = column if places is None else places[column]
-            yield from (row if isinstance(row, str) else row[place] for row in rows)
-
-    def adapt(self, reader: ColumnReader, labels: Set[Label]) -> ColumnReader:
-        """Words from a tab-separated file may hold spaces, even when alone on their lines."""
-
-        def separator(rows: list[str]) -> str | None:
-            if reader.columns is None and is_raw_text(labels, self.layout.width, rows):
-                raise ValueError(
-                    f"{reader.file.name} has sentences, and not a token on each line; tag raw "
-                    "text with tag_text (--text), or name the `separator` (--separator)"
-                )
-            return separator_of_words(labels, rows) if self._reads_spaced_words else None
-
-        return reader if reader.separator else replace(reader, separator=separator)
-
-    def rejoin_words(self, block: Block, labels: Set[Label]) -> None:
-        """What `adapt` does, for sentences that were split at spaces before they met the model."""
-        table, is_words = None, False
-        for index, sentence in enumerate(block.objects if self._reads_spaced_words else ()):
-            if not isinstance(sentence, TableSentence):
-                continue
-            if sentence.table is not table:
-                table = sentence.table
-                is_words = bool(table.split_lines and separator_of_words(labels, table.split_lines))
-            if is_words:
-                block.objects[index] = [" ".join(row) for row in sentence.rows]
-
-    @property
-    def _reads_spaced_words(self) -> bool:
-        return self.layout.separator == "\t" and not any(self.template.columns)
-
-    def take_gold(
-        self, block: Block, labels: Set[Label], chosen: dict[ColumnLayout, int | None]
-    ) -> None:
-        """Take tables' labels from the column that held them in training, unless one was named.
-
-        `chosen` remembers each layout's column, so that all of its blocks use the same one.
-        """
-        layout, column = None, None
-        for index, sentence in enumerate(block.objects):
-            if not isinstance(sentence, TableSentence):
-                continue
-            if sentence.layout is not layout:
-                layout = sentence.layout
-                if layout not in chosen:
-                    holding = _columns_holding(labels, block, layout)
-                    chosen[layout] = layout.label_like(self.layout, holding)
-                column = chosen[layout]
-                if column is not None and self._reads(sentence, column):
-                    raise _lacks_a_column(sentence)
-            if block.labels and column is not None and column != sentence.layout.label:
-                block.labels[index] = sentence.labels_in(column)
-
-    def check_columns(self, block: Block, labels: Set[Label]) -> None:
-        """Speak up if a first block has more columns than training had, or lacks an input."""
-        first = next(filter(len, block.objects), None)
-        if not isinstance(first, TableSentence):
-            if isinstance(first, list | Sentence) and isinstance(first[0], tuple | list):
-                _warn_of_extra("the first token", len(first[0]), len(self.layout.inputs))
-            return
-        layout, last = first.layout, first.layout.width - 1
-        if layout.inputs_were_named or layout.format != self.layout.format:
-            return
-        extra = set(range(self.layout.width, layout.width))
-        if extra and not (extra | {self.layout.label}) <= set(
-            _columns_holding(labels, block, layout)
+    def encode_one(self, tokens: list[Any], names: StringTable) -> Encoded | None:
+        if not 0 < len(tokens) <= SHORT_TOKENS:
+            return None
+        first = tokens[0]  # A row with more columns than training had needs `prepare`'s warning.
+        if type(first) is str or (
+            isinstance(first, (tuple, list)) and len(first) <= len(self.layout.inputs)
         ):
-            _warn_of_extra(first.place, layout.width, self.layout.width)  # It is not just tagged.
-        # One column short is fine if the labels are what is missing.
-        if 0 < last < self.layout.width - 1 and not self.last_input_resembles_labels:
-            rows = block.table_rows()
-            if self._reads(first, last) and all(row[-1] in labels for row in rows):
-                raise _lacks_a_column(first)
+            return self.template.expander.expand_one(tokens, names)
+        return None
 
-    def is_plain(self, token: Any) -> bool:
-        """A first token that `check_columns` would have nothing to say about."""
-        is_row = isinstance(token, tuple | list)
-        return len(token) <= len(self.layout.inputs) if is_row else type(token) is str
+    def adapt(self, reader: Iterable[Sentence], labels: Set[Label], names: StringTable) -> Any:
+        return self.table.adapt(reader, labels) if isinstance(reader, ColumnReader) else reader
 
-    def _reads(self, sentence: TableSentence, place: int) -> bool:
-        inputs = self._inputs_in(sentence)
-        return any(inputs[column] == place for column in self.template.columns)
+    def prepare(self, block: Block, labels: Set[Label], names: StringTable) -> None:
+        self.table.rejoin_words(block.objects, labels)
+        if block.first == 0:
+            self.table.check_columns(block.objects, labels)
 
-    def _inputs_in(self, sentence: TableSentence) -> tuple[int, ...]:
-        inputs = sentence.layout.inputs_like(self.layout)
-        last = max(self.template.columns, default=-1)
-        if last >= len(inputs):
-            is_label = last == sentence.layout.label
-            raise ValueError(
-                f"{sentence.place}: the template reads column {last} (counting from 0), but "
-                + ("that is the label" if is_label else f"there are only {len(inputs)} inputs")
+    def describe(self) -> dict[str, Any]:
+        return {
+            "template": self.template.text,
+            "word_lists": {name: sorted(each) for name, each in self.template.word_lists.items()},
+            "layout": dict(zip(LAYOUT_KEYS, astuple(self.layout), strict=True)),
+            "last_input_resembles_labels": self.last_input_resembles_labels,
+        }
+
+    @staticmethod
+    def from_description(saved: dict[str, Any]) -> TemplateEncoder:
+        layout = saved["layout"] | {"inputs": tuple(saved["layout"]["inputs"])}
+        return TemplateEncoder(
+            Template(saved["template"], saved["word_lists"]),
+            ColumnLayout(*(layout[key] for key in LAYOUT_KEYS)),
+            saved["last_input_resembles_labels"],
+        )
+
+
+ENCODERS: dict[str, Callable[[dict[str, Any]], Encoder]] = {
+    each.KIND: each.from_description for each in (AttributeEncoder, TemplateEncoder)
+}
+
+
+def with_template(table: TrainingTable, template: Template) -> TemplateEncoder:
+    return TemplateEncoder(template, table.layout, table.last_input_resembles_labels)
+
+
+def choose_encoder(block: Block, template: Template | None, as_columns: bool) -> Encoder:
+    """The encoder that the first token of the training data calls for, unless it is `as_columns`."""
+    first: Any = next(filter(len, block.objects), None)
+    if first is None or is_matrix(first):
+        if as_columns:
+            raise (
+                not_columns(block.first) if first is None else not_columns(block.first, "a matrix")
             )
-        return inputs
-
-
-Encoder = AttributeEncoder | TemplateEncoder
+        return AttributeEncoder()
+    is_word = isinstance(first[0], str)
+    is_row = isinstance(first[0], Row) or getattr(first, "kind", "") == "columns"
+    if not (as_columns or is_word or is_row):
+        return AttributeEncoder()
+    n_inputs = len(first[0]) if isinstance(first[0], Sized) and not is_word else 1
+    template = template or builtin_template(range(n_inputs))
+    if not isinstance(first, TableSentence):  # Take it as if from a file with the label last.
+        layout = ColumnLayout.choose("columns", " ", max(n_inputs, 1) + 1, "auto", None)
+        return TemplateEncoder(template, layout, last_input_resembles_labels=True)
+    values = {str(row[first.layout.inputs[-1]]) for row in table_rows(block.objects)}
+    resembles = any(not values.isdisjoint(map(str, labels)) for labels in block.labels or [])
+    return TemplateEncoder(template, first.layout, resembles)
 
 
 def not_columns(index: int, found: str = "a Sentence of attributes") -> TypeError:
@@ -181,29 +219,3 @@ def not_columns(index: int, found: str = "a Sentence of attributes") -> TypeErro
         f"sequence {index} is {found}, but this is a template model, "
         "which reads words, rows of columns or a column file"
     )
-
-
-def _columns_holding(labels: Set[Label], block: Block, layout: ColumnLayout) -> list[int]:
-    """The columns in which most of the first rows of this layout have one of the labels."""
-    alike = (s for s in block.objects if isinstance(s, TableSentence) and s.layout == layout)
-    rows, names = (
-        list(islice((row for s in alike for row in s.rows), SAMPLE_ROWS)),
-        {*map(str, labels)},
-    )
-    counts = (sum(str(row[column]) in names for row in rows) for column in range(layout.width))
-    return [column for column, count in enumerate(counts) if 2 * count > len(rows)]
-
-
-def _lacks_a_column(sentence: TableSentence) -> ValueError:
-    return ValueError(
-        f"{sentence.place}: the file lacks a column that the training file had, so the model "
-        "would read the labels as an input"
-    )
-
-
-def _warn_of_extra(place: str, found: int, trained: int) -> None:
-    if found > trained:
-        warn(
-            f"{place} has {found} columns, but training had {trained}, and the rest are ignored; "
-            "give one token a row, and name the inputs with `columns`"
-        )

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from .._base.arrays import Integers, offsets, runs
 from .._base.strings import Strings
-from ..features.encoders import AttributeEncoder, TemplateEncoder
-from ..inference.predictor import Predictor
+from ..features.encoders import AttributeEncoder
+from ..labels.constraints import decode_bias
 from ..labels.ids import MAX_LABELS
 from ..model.keys import FIRST_PAIR, NONE, pack
 from ..model.model import Model, check_weights
+from ..model.parameters import Settings
+from ..model.trained import Summary, TrainedModel
 from ..model.weight_index import WeightIndex
 from ._cqdb import read_strings, write_strings
 
@@ -45,11 +47,17 @@ class Header(NamedTuple):
         return Header(*_HEADER.unpack_from(data))
 
 
-def read_crfsuite(data: bytes, name: str) -> Model:
+def recognises(data: bytes) -> bool:
+    return data.startswith(MAGIC)
+
+
+def read(data: bytes, name: str) -> TrainedModel:
     try:
-        return _read(data)
+        model = _read(data)
     except (ValueError, IndexError, struct.error) as error:
         raise ValueError(f"{name} is not a CRFsuite model, or is damaged: {error}") from error
+    summary = Summary(np.nan, len(model.weights), "imported", [])
+    return TrainedModel(model, summary, Settings(constraints=None), None)
 
 
 def _read(data: bytes) -> Model:
@@ -107,26 +115,27 @@ def _check_lists(
     _require(np.array_equal(features["source"][ids], np.arange(n_sources).repeat(sizes)), problem)
 
 
-def export(predictor: Predictor) -> bytes:
-    """`crfsuite_bytes`, if CRFsuite would then tag as the predictor does."""
-    model = predictor.model
+def write(trained: TrainedModel) -> bytes:
+    """Refuse a model that CRFsuite would tag differently."""
+    model, settings = trained.model, trained.settings
+    bias = decode_bias(model.labels, model.scheme, settings.constraints, settings.label_bias)
     names, _ = model.attributes.strings.to_arrays()
     parts = {
-        "a template": isinstance(model.encoder, TemplateEncoder),
+        "a template": model.encoder.template is not None,
         "an HMM, an MEMM or a topology": model.structure.is_local
         or model.structure.fixed is not None,
         "edge attributes": model.weight_index.outcomes.max(initial=0) >= FIRST_PAIR,
         "integer labels": not all(isinstance(label, str) for label in model.labels),
         "names with a NUL character": not names.all() or "\0" in "".join(map(str, model.labels)),
-        "constraints or a label bias (set constraints and label_bias to None, or pass "
-        "--no-constraints)": predictor.has_decode_bias,
+        "constraints or a label bias (drop them with `constraints=None, label_bias=None`)": bias
+        is not None,
     }
     if unfit := [part for part, is_there in parts.items() if is_there]:
         raise ValueError(f"CRFsuite's format cannot hold {', nor '.join(unfit)}")
-    return crfsuite_bytes(model)
+    return _to_bytes(model)
 
 
-def crfsuite_bytes(model: Model) -> bytes:
+def _to_bytes(model: Model) -> bytes:
     weight_index, n_labels = model.weight_index, len(model.labels)
     n_states, sizes = len(weight_index.outcomes), weight_index.sizes
     features = np.zeros(len(model.weights), _FEATURE)

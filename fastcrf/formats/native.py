@@ -1,147 +1,130 @@
-"""The model file: a NumPy .npz archive with a JSON header. docs/model-file.md is its manual."""
+"""fastcrf's own model file. docs/model-file.md is its manual.
+
+Every key is spelled out, here or in an encoder's `describe`, so renaming a field in memory cannot
+change the file. The record of training is read as it stands, and is not checked against today's
+rules or defaults.
+"""
 
 from __future__ import annotations
 
 import io
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._base.arrays import Integers
 from .._base.strings import Strings
-from ..corpora.columns import ColumnLayout
-from ..features.encoders import AttributeEncoder, Encoder, TemplateEncoder
-from ..features.template import Template
+from ..corpora.tokenization import Tokenization, from_json, to_json
+from ..features.encoders import ENCODERS
+from ..labels.constraints import as_listed
 from ..labels.ids import MAX_LABELS, is_label
 from ..labels.schemes import SCHEMES
 from ..model.model import Model, check_weights
+from ..model.parameters import STORED, Settings, check
+from ..model.trained import Iteration, Summary, TrainedModel
 from ..model.weight_index import Structure, WeightIndex
-
-if TYPE_CHECKING:
-    from zipfile import ZipFile
+from .archive import MAGIC, open_archive, write_archive
 
 FORMAT = "fastcrf"
 VERSION = 3
-MAGIC = b"PK\3\4"
-
-Notes = dict[str, Any]  # JSON that the file carries for the layers above
-
-
-class _NewerFormatError(ValueError):
-    pass
+# These are the keys of the summary, in the order of `Summary`'s fields.
+SUMMARY_KEYS = ("loss", "n_weights", "stop_reason", "history", "dev_scores", "best_iteration")
 
 
-def model_bytes(model: Model, notes: Notes) -> bytes:
+def recognises(data: bytes) -> bool:
+    """Tell a model from any other zip archive by its first few hundred bytes."""
+    return data.startswith(MAGIC) and f'{{"format": "{FORMAT}",'.encode() in data[:1024]
+
+
+def write(trained: TrainedModel) -> bytes:
     """Build the archive in memory, as writing one seeks back, which many streams cannot do."""
+    model, tokenization = trained.model, trained.tokenization
     header = {
         "format": FORMAT,
         "version": VERSION,
         "labels": model.labels,
         "scheme": model.scheme,
         "is_local": model.structure.is_local,
-        "encoder": _describe(model.encoder),
-        "notes": notes,
+        "encoder": {"kind": model.encoder.KIND} | model.encoder.describe(),
+        "notes": {
+            "cutting": tokenization and [to_json(tokenization[0]), *tokenization[1:]],
+            "parameters": _plain_parameters(trained.settings),
+            "builtin_template": trained.settings.template is None,
+            "summary": dict(zip(SUMMARY_KEYS, trained.summary, strict=True)),
+        },
     }
     names, name_lengths = model.attributes.strings.to_arrays()
-    np.savez(
-        stream := io.BytesIO(),
-        header=np.frombuffer(json.dumps(header, default=np.generic.item).encode(), np.uint8),
-        names=names,
-        name_lengths=_narrow(name_lengths),
-        transitions=model.weight_index.transitions,
-        sizes=_narrow(model.weight_index.sizes),
-        labels=_narrow(model.weight_index.outcomes),
-        weights=model.weights,
-        fixed=np.zeros(0, np.float32) if model.structure.fixed is None else model.structure.fixed,
-    )
+    fixed = model.structure.fixed
+    arrays = {
+        "names": names,
+        "name_lengths": _narrow(name_lengths),
+        "transitions": model.weight_index.transitions,
+        "sizes": _narrow(model.weight_index.sizes),
+        "labels": _narrow(model.weight_index.outcomes),
+        "weights": model.weights,
+        "fixed": np.zeros(0, np.float32) if fixed is None else fixed,
+    }
+    write_archive(stream := io.BytesIO(), header, arrays)
     return stream.getvalue()
 
 
-def starts_as_model(head: bytes) -> bool:
-    """Tell a model from any other zip archive by its first few hundred bytes."""
-    return head.startswith(MAGIC) and f'{{"format": "{FORMAT}",'.encode() in head
-
-
-def read_model(data: bytes, name: str) -> tuple[Model, Notes]:
-    import zipfile  # slow to import
-
-    with damage_reported(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        read = partial(read_array, archive)
-        header = json.loads(read("header").tobytes())
-        if header["format"] != FORMAT:
-            raise ValueError("it has another program's header")
-        if header["version"] > VERSION:
-            raise _NewerFormatError(
-                f"{name} has format version {header['version']}, and this fastcrf reads up to "
-                f"{VERSION}; upgrade fastcrf"
-            )
-        labels = header["labels"]
-        if not (len(labels) <= MAX_LABELS and all(map(is_label, labels))):
-            raise ValueError(f"its labels are not up to {MAX_LABELS:,} strings or integers")
-        if header["scheme"] not in (None, *SCHEMES):
-            raise ValueError("its scheme is unknown")
-        check_weights(weights := read("weights"))
-        fixed = read("fixed") if header["version"] >= 3 else weights[:0]
-        check_weights(fixed[fixed != -np.inf])
-        model = Model(
-            labels,
-            header["scheme"],
-            _encoder(header["encoder"]),
-            Strings.from_arrays(read("names"), read("name_lengths").astype(np.int64)),
-            WeightIndex.from_sizes(read("transitions"), read("sizes"), read("labels")),
-            weights,
-            Structure(bool(header.get("is_local")), fixed if fixed.size else None),
-        )
-        return model, header["notes"]
-
-
-def read_array(archive: ZipFile, member: str) -> NDArray[Any]:
-    """Reading a member whole is what makes zipfile verify its checksum."""
-    if archive.getinfo(f"{member}.npy").compress_type:
-        raise ValueError("it is compressed, and so could claim any size")
-    array: NDArray[Any] = np.load(io.BytesIO(archive.read(f"{member}.npy")))
-    return array
-
-
-@contextmanager
-def damage_reported(name: str) -> Iterator[None]:
+def read(data: bytes, name: str) -> TrainedModel:
     try:
-        yield
-    except _NewerFormatError:
-        raise
-    except Exception as error:  # zip, JSON and NumPy each fail in several ways of their own
+        with open_archive(io.BytesIO(data)) as (header, arrays):
+            if header["format"] != FORMAT or header["version"] < VERSION:
+                raise ValueError("it has another program's header")
+            if header["version"] == VERSION:
+                return _with_record(_model(header, arrays), header["notes"])
+    except Exception as error:  # zip, JSON and NumPy each fail in several ways of their own.
         raise ValueError(f"{name} is not a fastcrf model, or is damaged: {error}") from error
+    raise ValueError(
+        f"{name} has format version {header['version']}, and this fastcrf reads up to {VERSION}; "
+        "upgrade fastcrf"
+    )
+
+
+def _model(header: dict[str, Any], arrays: Any) -> Model:
+    labels, weights, fixed = header["labels"], arrays["weights"], arrays["fixed"]
+    if not (len(labels) <= MAX_LABELS and all(map(is_label, labels))):
+        raise ValueError(f"its labels are not up to {MAX_LABELS:,} strings or integers")
+    if header["scheme"] not in (None, *SCHEMES):
+        raise ValueError("its scheme is unknown")
+    check_weights(weights)
+    check_weights(fixed[fixed != -np.inf])
+    return Model(
+        labels,
+        header["scheme"],
+        ENCODERS[header["encoder"]["kind"]](header["encoder"]),
+        Strings.from_arrays(arrays["names"], arrays["name_lengths"].astype(np.int64)),
+        WeightIndex.from_sizes(arrays["transitions"], arrays["sizes"], arrays["labels"]),
+        weights,
+        Structure(bool(header["is_local"]), fixed if fixed.size else None),
+    )
+
+
+def _with_record(model: Model, notes: dict[str, Any]) -> TrainedModel:
+    saved = {name: value for name, value in notes["parameters"].items() if name in STORED}
+    saved |= {name: as_listed(saved[name]) for name in ("constraints", "topology")}
+    saved["label_bias"] = None if saved["label_bias"] is None else dict(saved["label_bias"])
+    saved["tokenizer"] = from_json(saved["tokenizer"])
+    check(kind=saved["kind"], tokenizer=saved["tokenizer"])
+    template = None if notes["builtin_template"] else model.encoder.template
+    summary = Summary(*(notes["summary"][key] for key in SUMMARY_KEYS))
+    summary = summary._replace(history=[Iteration(*each) for each in summary.history])
+    tokenizer, *rest = notes["cutting"] or [None]
+    tokenization = Tokenization(found, *rest) if (found := from_json(tokenizer)) else None
+    trained = TrainedModel(model, summary, Settings(**saved, template=template), tokenization)
+    trained.describe()  # A damaged summary fails here, and not at some later use.
+    return trained
+
+
+def _plain_parameters(settings: Settings) -> dict[str, Any]:
+    plain = {name: getattr(settings, name) for name in STORED}
+    plain |= {name: as_listed(plain[name]) for name in ("constraints", "topology")}
+    if settings.label_bias is not None:  # JSON would turn int keys into text.
+        plain["label_bias"] = list(settings.label_bias.items())
+    return plain | {"tokenizer": to_json(settings.tokenizer)}
 
 
 def _narrow(counts: Integers) -> Integers:
     return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
-
-
-def _describe(encoder: Encoder) -> dict[str, Any]:
-    if isinstance(encoder, AttributeEncoder):
-        return {"kind": "attributes", "vector_sizes": encoder.vector_sizes}
-    template = encoder.template
-    return {
-        "kind": "template",
-        "template": template.text,
-        "word_lists": {name: sorted(words) for name, words in template.word_lists.items()},
-        "layout": asdict(encoder.layout),
-        "last_input_resembles_labels": encoder.last_input_resembles_labels,
-    }
-
-
-def _encoder(description: dict[str, Any]) -> Encoder:
-    if description["kind"] == "attributes":
-        return AttributeEncoder(dict(description.get("vector_sizes", {})))
-    layout = description["layout"]
-    return TemplateEncoder(
-        Template(description["template"], description["word_lists"]),
-        ColumnLayout(**{**layout, "inputs": tuple(layout["inputs"])}),
-        description["last_input_resembles_labels"],
-    )

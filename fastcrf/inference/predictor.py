@@ -62,11 +62,6 @@ class Predictor:
         self._n_jobs = n_jobs
         self._decode_bias = decode_bias(model.labels, model.scheme, constraints, label_bias)
 
-    @property
-    def has_decode_bias(self) -> bool:
-        """By constraints or a label bias."""
-        return self._decode_bias is not None
-
     def decode(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Label]]:
         return self._ask(self._best_labels, X, allowed)
 
@@ -75,7 +70,7 @@ class Predictor:
             gold = Gold.take_from(block, is_own=y is None)
             return gold.beside(self._best_labels(*self._posterior(block, clamped=False)))
 
-        return self._run(work, self.model.reader.labelled_blocks(X, y))
+        return self._run(work, self.model.inputs.labelled_blocks(X, y))
 
     def marginals(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[Floats]:
         def question(posterior: Posterior, batch: Batch) -> list[Floats]:
@@ -151,10 +146,10 @@ class Predictor:
 
         Unless `normalised`, it is that plus log Z.
         """
-        reader = self.model.reader
+        inputs = self.model.inputs
 
         def work(block: Block) -> list[float]:
-            batch = reader.encode(block)
+            batch = inputs.encode(block)
             values = self.batch_log_likelihoods(batch, block.labels or [], block.first)
             if normalised:
                 return values
@@ -164,7 +159,7 @@ class Predictor:
                 + PlanPosterior(plan, self.model.table, None, self._log_space).log_partitions()
             )
 
-        return self._run(work, reader.labelled_blocks(X, y))
+        return self._run(work, inputs.labelled_blocks(X, y))
 
     def batch_log_likelihoods(
         self, batch: Batch, y: list[list[PartialLabel]], first: int = 0
@@ -210,12 +205,12 @@ class Predictor:
         n_paths: int = 1,
     ) -> Iterator[Result]:
         """Answer block by block. The more paths a sequence gets, the smaller the blocks are."""
-        reader, clamped = self.model.reader, allowed is not None
+        inputs, clamped = self.model.inputs, allowed is not None
         n_tokens = None if n_paths <= FEW_PATHS else max(BLOCK_TOKENS * FEW_PATHS // n_paths, 1)
         if clamped:
-            blocks = reader.labelled_blocks(X, allowed, "allowed", n_tokens)
+            blocks = inputs.labelled_blocks(X, allowed, "allowed", n_tokens)
         else:
-            blocks = reader.blocks(X, n_tokens)
+            blocks = inputs.blocks(X, n_tokens)
         return self._run(lambda block: question(*self._posterior(block, clamped=clamped)), blocks)
 
     def _run(
@@ -227,7 +222,7 @@ class Predictor:
                     yield from results
 
     def _posterior(self, block: Block, *, clamped: bool) -> tuple[Posterior, Batch]:
-        batch = self.model.reader.encode(block)
+        batch = self.model.inputs.encode(block)
         allowed = self._allowed(block, batch) if clamped else None
         return self.posterior(batch, allowed, block.first), batch
 
@@ -241,7 +236,7 @@ class Predictor:
             raise ValueError(
                 f"sequence {block.first + sequence}, token {token - batch.starts[sequence]}: "
                 f"the allowed label {ids.labels[n_labels]!r} is one that the model lacks; "
-                "a free token has None, or in a file the marker that `unknown` (--unknown) names"
+                "a free token has None, or in a file the marker that `unknown` names"
             )
         return labelling
 

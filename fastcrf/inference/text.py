@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..analysis import pictures
+from .._base.html import element, isolated, picture
 from ..corpora.segmented import word_starts
 from ..corpora.tokenization import (
     BETWEEN_ENTITIES,
@@ -22,7 +22,6 @@ from ..corpora.tokenization import (
     cut,
     tokenize,
 )
-from ..features.encoders import TemplateEncoder
 from ..labels.ids import Label, PartialLabel, is_ordered_items
 from .predictor import Predictor
 
@@ -59,7 +58,19 @@ class TaggedText(list[Entity]):
         self.types = types  # all of the model's, so that each keeps its colour
 
     def _repr_html_(self) -> str:
-        return pictures.tagged_text(self)
+        pieces, done = [], 0
+        for start, end, type, probability, text in self:
+            hue = (210 + 137 * self.types.index(type)) % 360  # steps that stay far apart
+            mark = element(
+                "mark",
+                text,
+                isolated(type) if type != "" else "",
+                style=f"background: hsla({hue}, 80%, 55%, .35)",
+                title=f"probability {probability:.3f}",
+            )
+            pieces += [self.text[done:start], mark]
+            done = end
+        return picture(element("div", *pieces, self.text[done:], class_="text", dir="auto"))
 
 
 def find_entities(
@@ -151,17 +162,17 @@ def _after_blank_lines(piece: _Piece, labels: frozenset[Label]) -> list[PartialL
 
 
 def _checked_texts(predictor: Predictor, texts: Iterable[str]) -> Iterable[str]:
-    encoder = predictor.model.encoder
+    template = predictor.model.encoder.template
     if not is_ordered_items(texts):
         raise TypeError(f"expected a list of texts, not a {type(texts).__name__}")
-    if not isinstance(encoder, TemplateEncoder):
+    if template is None:
         raise TypeError(
             "raw text needs a model that was trained on words, and this one reads attributes; "
             "use fastcrf.tokenize, your feature code and predict_spans"
         )
-    if any(encoder.template.columns):
+    if any(template.columns):
         raise ValueError(
             f"raw text has only words, but this model also reads column "
-            f"{max(encoder.template.columns)}; train it with columns=[0] (--columns 0)"
+            f"{max(template.columns)}; train it with `columns=[0]`"
         )
     return texts

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import islice
 from operator import eq
 from typing import Any
 
 import numpy as np
 
 from .._base.arrays import Integers
+from .._base.display import align, visible
 from .._base.errors import warn
-from ..analysis import pictures
+from .._base.html import element, isolated, number, picture, row
 from .ids import Label, LabelIds, PartialLabel
 from .schemes import Chunks, detect_tags, find_chunks
 
+SHOWN_CONFUSIONS = 12
 MANY_TOKENS = 20  # too many to be all wrong by chance
 
 
@@ -58,7 +61,7 @@ class Report(Scores):
         for name, scores in [*self.per_type.items(), ("overall", self)]:
             rates = [f"{rate:.2%}" for rate in (scores.precision, scores.recall, scores.f1)]
             counts = [f"{n:,}" for n in (scores.gold, scores.predicted, scores.correct)]
-            rows.append([pictures.visible(str(name)) or "(untyped)", *rates, *counts])
+            rows.append([visible(str(name)) or "(untyped)", *rates, *counts])
         return rows
 
     def accuracies(self) -> str:
@@ -71,7 +74,26 @@ class Report(Scores):
         return f"{align(self.rows())}\n\n{self.accuracies()}"
 
     def _repr_html_(self) -> str:
-        return pictures.report(self)
+        header, *rows = self.rows()
+        scores = [
+            row(
+                *(element("th", title, class_="number" * (i > 0)) for i, title in enumerate(header))
+            )
+        ]
+        scores += [row(element("td", isolated(name)), *map(number, cells)) for name, *cells in rows]
+        most = max(self.confusions.values(), default=0)
+        confusions = [row(*(element("th", title) for title in ("gold", "predicted", "tokens")))]
+        confusions += [
+            row(
+                *(element("td", isolated(label)) for label in pair),
+                number(f"{count:,}", -count / most),
+            )
+            for pair, count in islice(self.confusions.items(), SHOWN_CONFUSIONS)
+        ]
+        tables = [element("table", *scores)] + [element("table", *confusions)] * bool(most)
+        return picture(
+            element("div", *tables, class_="cards wide"), element("p", self.accuracies())
+        )
 
 
 def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable[Label]]) -> Report:
@@ -101,7 +123,7 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
         wanted, got = find_chunks(tags, gold, starts), find_chunks(tags, predicted, starts)
         found = wanted.types, got.types, _shared_types(wanted, got)
     counts = np.stack([np.bincount(types, minlength=len(names)) for types in found], axis=1)
-    per_type = {name: scores_of(*row) for name, row in zip(names, counts.tolist(), strict=True)}
+    per_type = {name: scores_of(*n) for name, n in zip(names, counts.tolist(), strict=True)}
 
     n_sequences = len(starts) - 1
     errors_per_sequence = np.diff(np.searchsorted(np.flatnonzero(~right), starts))
@@ -112,7 +134,9 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
         n_tokens=len(gold),
         n_sequences=n_sequences,
         chunked=tags is not None,
-        per_type=dict(sorted(per_type.items(), key=lambda row: (isinstance(row[0], str), row[0]))),
+        per_type=dict(
+            sorted(per_type.items(), key=lambda each: (isinstance(each[0], str), each[0]))
+        ),
         confusions=_confusions(labels, gold[~right], predicted[~right]),
     )
 
@@ -175,11 +199,3 @@ def scores_of(gold: int, predicted: int, correct: int) -> Scores:
 
 def _share(part: int, whole: int) -> float:
     return part / whole if whole else 0.0
-
-
-def align(rows: list[list[str]]) -> str:
-    """A table with its first column flush left and the rest flush right."""
-    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows
-    )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._base.strings import Strings, StringTable
 from ..features.encoders import Encoder
-from ..features.inputs import Reader
+from ..features.inputs import Inputs
 from ..labels.ids import Label
 from ..labels.schemes import Tags, span_tags
 from .keys import NONE, unpack
@@ -53,7 +53,7 @@ class Model:
             raise ValueError("the labels, attributes and weights do not belong together")
         self.table = layout.new_table()
         layout.fill(self.table, weights, 0, len(weights))
-        self.reader = Reader(encoder, self.labels, self.attributes)
+        self.inputs = Inputs(encoder, self.labels, self.attributes)
 
     @cached_property
     def tags(self) -> Tags:

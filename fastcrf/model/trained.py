@@ -1,25 +1,15 @@
-"""What training leaves behind, and how its record goes into the model file."""
+"""A model together with the record of its training."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ..corpora import tokenization as tokenizers
 from ..corpora.tokenization import Tokenization
-from ..formats import crfsuite
-from ..formats.native import damage_reported, model_bytes, read_model
-from ..labels.constraints import as_listed
 from ..labels.ids import Label
 from .model import Model
 from .parameters import Settings
-
-# The template is stored with the model, and the others belong to the machine that runs it.
-_UNSAVED = ("template", "max_memory", "n_jobs", "verbose")
-_PAIRS = ("constraints", "topology")
 
 
 class Iteration(NamedTuple):
@@ -37,7 +27,7 @@ class Summary(NamedTuple):
 
 
 class TrainedModel:
-    """A model, and the record of its training. It pickles as its file."""
+    """This is what an estimator holds after `fit` or `load`, and what a model file stores."""
 
     def __init__(
         self, model: Model, summary: Summary, settings: Settings, tokenization: Tokenization | None
@@ -77,51 +67,6 @@ class TrainedModel:
             return f"{text}, dev F1 {best}"
         return f"{text}, dev F1 {summary.dev_scores[-1]:.2%} (the best was {best})"
 
-    def to_bytes(self, **changed: Any) -> bytes:
-        settings = replace(self.settings, **changed)
-        parameters = {name: value for name, value in vars(settings).items() if name not in _UNSAVED}
-        parameters |= {name: as_listed(parameters[name]) for name in _PAIRS}
-        if settings.label_bias is not None:  # JSON would turn int keys into text
-            parameters["label_bias"] = list(settings.label_bias.items())
-        parameters["tokenizer"] = tokenizers.to_json(settings.tokenizer)
-        notes = {
-            "cutting": self.tokenization
-            and [tokenizers.to_json(self.tokenization[0]), *self.tokenization[1:]],
-            "parameters": parameters,
-            "builtin_template": self.settings.template is None,
-            "summary": self.summary._asdict(),
-        }
-        return model_bytes(self.model, notes)
-
-    @staticmethod
-    def read(data: bytes, name: str) -> TrainedModel:
-        if data.startswith(crfsuite.MAGIC):
-            model = crfsuite.read_crfsuite(data, name)
-            summary = Summary(math.nan, len(model.weights), "imported", [])
-            return TrainedModel(model, summary, Settings(constraints=None), None)
-        model, notes = read_model(data, name)
-        with damage_reported(name):
-            template = (
-                None if notes["builtin_template"] else getattr(model.encoder, "template", None)
-            )
-            parameters = notes["parameters"]
-            parameters |= {name: as_listed(parameters.get(name)) for name in _PAIRS}
-            if parameters.get("label_bias") is not None:
-                parameters["label_bias"] = dict(parameters["label_bias"])
-            parameters["tokenizer"] = tokenizers.from_json(parameters.get("tokenizer"))
-            settings = Settings(**parameters, template=template)
-            summary = Summary(**notes["summary"])
-            history = [Iteration(*iteration) for iteration in summary.history]
-            tokenizer, *rest = notes.get("cutting") or (None, "")
-            tokenizer = tokenizers.from_json(tokenizer)
-            tokenization = None if tokenizer is None else Tokenization(tokenizer, *rest)
-            fit = TrainedModel(model, summary._replace(history=history), settings, tokenization)
-            fit.describe()  # a damaged summary fails here, and not at some later use
-            return fit
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return (
-            TrainedModel.read,
-            (self.to_bytes(), "the pickled model"),
-            {"cutting": self.tokenization},
-        )
+    def learner_state(self) -> dict[str, Any] | None:
+        """The plain values, beyond those of the model file, that `partial_fit` goes on from."""
+        return None

@@ -13,7 +13,7 @@ fires a chain of attributes, whose weights are the logarithms of the ratios alon
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 
 from .._base.arrays import Integers
 from .._base.strings import StringTable
-from ..features.encoders import TemplateEncoder
+from ..features.blocks import LabelSequences, Sequences
+from ..features.encoders import with_template
 from ..features.template import Template
 from ..labels.constraints import chain_scores
 from ..labels.schemes import detect_scheme
@@ -30,8 +31,9 @@ from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Summary, TrainedModel
 from ..model.weight_index import Structure, WeightIndex
-from .data.dataset import Dataset, Shard
-from .data.memory import check_room
+from .data.dataset import Dataset, Shard, read_dataset
+from .data.memory import Footprint, check_room
+from .data.spill import MemoryBudget
 
 Doubles = NDArray[np.float64]
 
@@ -45,16 +47,22 @@ _SPELLINGS = [
 PRIOR_WORDS = 3.0  # that a shorter spelling's guess counts for
 
 
-def count(dataset: Dataset, settings: Settings) -> TrainedModel:
-    """`dataset` must have been read through WORDS."""
-    assert isinstance(dataset.encoder, TemplateEncoder)
+def train_hmm(
+    X: Sequences, y: LabelSequences | None, weights: Iterable[float] | None, settings: Settings
+) -> TrainedModel:
+    with MemoryBudget(settings.max_memory) as budget:
+        return _count(read_dataset(X, y, WORDS, budget, weights), settings)
+
+
+def _count(dataset: Dataset, settings: Settings) -> TrainedModel:
+    assert dataset.encoder.table
     dataset.require_whole_labels("an HMM")
     n_labels, smoothing = len(dataset.labels), settings.smoothing
     template = Template("\n".join([*_SPELLINGS * bool(settings.spelling), WORDS.text]))
     words = [name.removeprefix(_WORD) for name in dataset.attributes.to_list()]
     _, chains = template.expander.expand([words], [None], 0, names := StringTable(), True)
     n_spellings = len(names) - len(words)  # the lines are numbered in turn, so these come first
-    check_room(settings, n_labels, n_weights=n_spellings * n_labels)
+    check_room(settings, Footprint(), n_labels, n_weights=n_spellings * n_labels)
 
     owners, labels, counts = _emissions(dataset)
     guesses, ratios = _guesses(chains[:, :-1], owners, labels, n_spellings, n_labels)
@@ -62,7 +70,7 @@ def count(dataset: Dataset, settings: Settings) -> TrainedModel:
     n_symbols = 1 + np.bincount(spelling_of % len(guesses), minlength=len(guesses))
     totals = smoothing * np.einsum("s,sl", n_symbols, guesses)
     totals += np.bincount(labels, counts, n_labels)
-    imagined = smoothing * guesses[spelling_of[owners], labels]
+    pseudo_counts = smoothing * guesses[spelling_of[owners], labels]
 
     pairs = dataset.pair_counts(weighted=True)[:, :-1]
     steps = np.log((pairs + smoothing / n_labels) / (pairs.sum(axis=1, keepdims=True) + smoothing))
@@ -75,17 +83,19 @@ def count(dataset: Dataset, settings: Settings) -> TrainedModel:
         np.append(np.full(n_spellings, n_labels), np.bincount(owners, minlength=len(words))),
         np.append(np.tile(np.arange(n_labels), n_spellings), labels),
     )
-    parts = steps[:-1].ravel(), np.log(ratios).ravel(), np.log1p(counts / imagined)
+    parts = steps[:-1].ravel(), np.log(ratios).ravel(), np.log1p(counts / pseudo_counts)
     model = Model(
         dataset.labels,
         detect_scheme(dataset.labels, dataset.pair_counts()),
-        replace(dataset.encoder, template=template),
+        with_template(dataset.encoder.table, template),
         names.strings,
         weight_index,
         np.concatenate(parts, dtype=np.float32),
         Structure(fixed=fixed),
     )
-    loss = -np.sum(pairs * steps) - np.sum(counts * np.log((counts + imagined) / totals[labels]))
+    loss = -np.sum(pairs * steps) - np.sum(
+        counts * np.log((counts + pseudo_counts) / totals[labels])
+    )
     summary = Summary(float(loss), len(model.weights), "counted", [])
     return TrainedModel(model, summary, settings, dataset.tokenization)
 

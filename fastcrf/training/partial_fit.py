@@ -10,18 +10,19 @@ import copy
 import time
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arrays import Integers, runs
-from .._base.strings import StringTable
+from .._base.checks import aligned
+from .._base.strings import Strings, StringTable
 from .._base.threads import Workers
 from ..corpora.tokenization import Tokenization
 from ..features.blocks import LabelSequences, Sequences
-from ..features.encoders import AttributeEncoder, Encoder
-from ..features.inputs import Reader
+from ..features.encoders import Encoder
+from ..features.inputs import Inputs
 from ..labels.ids import Label
 from ..labels.schemes import allowed_pairs, detect_scheme
 from ..model.keys import NONE, OUTCOMES, Keys, find, pack, unpack
@@ -29,10 +30,13 @@ from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Iteration, Summary, TrainedModel
 from ..model.weight_index import WeightIndex
+from .algorithms import ALGORITHMS, check_algorithm
 from .data.dataset import Dataset, encode_dataset, weighted, with_encoder
+from .data.memory import Footprint
 from .data.spill import MemoryBudget
 from .optimisers.rules import WeightStates
 from .problem import Problem
+from .weights.selection import select_weights
 
 SCHEME_EVIDENCE = 1000  # a model keeps no label counts, so each pair that it allows counts as this
 TRANSITION_RANK = 100  # a transition is about as common as the attribute of this rank
@@ -47,21 +51,21 @@ class Prior(NamedTuple):
     scale: float  # SGD works on the model's weights times this
 
     @staticmethod
-    def of(fit: TrainedModel) -> Prior:
+    def of(trained: TrainedModel) -> Prior:
         """Hold each weight as firmly as the curvature that the old data gave it.
 
         That is about a tenth of the attribute's count, which falls with its rank by Zipf's law. A
         sparse model also lacks attributes that its data had, and the sparser it is, the commoner
         they were. Without this, 5% more data cost a chunker over a point of F1.
         """
-        model, settings = fit.model, fit.settings
-        sparsity = max(fit.summary.n_weights / max(len(model.weights), 1), settings.min_freq, 1)
+        model, settings = trained.model, trained.settings
+        sparsity = max(trained.summary.n_weights / max(len(model.weights), 1), settings.min_freq, 1)
         n_attributes = len(model.attributes)
         # With dense vectors there are few attributes, and the loss tells of the data's size.
-        top = max(n_attributes * sparsity / 10, fit.summary.loss)
+        top = max(n_attributes * sparsity / 10, trained.summary.loss)
         roots = np.append(top / np.arange(1, n_attributes + 1), 0) + sparsity
-        scale = 1.0
-        if settings.algorithm in ("ap", "pa", "arow") and model.weights.any():
+        scale, algorithm = 1.0, ALGORITHMS.get(settings.algorithm)
+        if algorithm and not algorithm.has_likelihood and model.weights.any():
             # Their weights are no log-odds: a margin of 1 would leave every label in doubt.
             scale = STRONG_WEIGHT / float(np.quantile(np.abs(model.weights), 0.999))
         return Prior(len(model.labels), roots, scale)
@@ -77,7 +81,7 @@ class Prior(NamedTuple):
 class SgdState(NamedTuple):
     labels: list[Label]
     encoder: Encoder
-    names: StringTable  # shared with later ledgers, which only add to it
+    names: StringTable  # shared with later states, which only add to it
     keys: Keys
     states: NDArray[np.float32]  # a `WeightStates` for each key
     pair_counts: NDArray[np.int64]
@@ -89,8 +93,8 @@ class SgdState(NamedTuple):
         return SgdState([], encoder, StringTable(), keys, states, np.zeros((1, 1), np.int64))
 
     @staticmethod
-    def of(fit: TrainedModel) -> SgdState:
-        model, prior, keys = fit.model, Prior.of(fit), fit.model.weight_index.keys()
+    def of(trained: TrainedModel) -> SgdState:
+        model, prior, keys = trained.model, Prior.of(trained), trained.model.weight_index.keys()
         states = np.zeros((len(model.weights), 3), np.float32)
         states[:, 0], states[:, 1] = model.weights * prior.scale, prior.roots_of(keys)
         counts = np.full((len(model.labels) + 1,) * 2, SCHEME_EVIDENCE)
@@ -113,30 +117,40 @@ class SgdState(NamedTuple):
 
 
 class PartlyTrained(TrainedModel):
-    """It pickles with its sgd_state, so learning can go on from there exactly."""
+    """A model that keeps SGD's state, so that learning can go on from there exactly."""
 
     def __init__(
         self,
-        sgd_state: SgdState,
+        state: SgdState,
         summary: Summary,
         settings: Settings,
         tokenization: Tokenization | None,
     ) -> None:
-        self.sgd_state = sgd_state
+        self.state = state
         self.summary = summary
         self.settings = settings
         self.tokenization = tokenization
 
     @cached_property
     def model(self) -> Model:  # type: ignore[override]
-        return self.sgd_state.model()
+        return self.state.model()
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return PartlyTrained, (self.sgd_state, self.summary, self.settings, self.tokenization)
+    def learner_state(self) -> dict[str, Any]:
+        state = self.state
+        arrays = {"keys": state.keys, "states": state.states, "pair_counts": state.pair_counts}
+        return arrays | {"names": state.names.strings.to_arrays(), "prior": tuple(state.prior)}
+
+    @staticmethod
+    def resumed(trained: TrainedModel, saved: dict[str, Any]) -> PartlyTrained:
+        """Join a model from its file to its `learner_state`."""
+        names = StringTable(Strings.from_arrays(*map(aligned, saved["names"])))
+        model, arrays = trained.model, (saved["keys"], saved["states"], saved["pair_counts"])
+        state = SgdState(list(model.labels), model.encoder, names, *arrays, Prior(*saved["prior"]))
+        return PartlyTrained(state, trained.summary, trained.settings, trained.tokenization)
 
 
 def learn_more(
-    fit: TrainedModel | None,
+    trained: TrainedModel | None,
     X: Sequences,
     y: LabelSequences | None,
     sample_weight: Iterable[float] | None,
@@ -144,62 +158,62 @@ def learn_more(
 ) -> PartlyTrained:
     """One pass over more data. `fit` stays as it is, whether or not that succeeds."""
     start = time.perf_counter()
-    if settings.topology is not None or (fit and fit.settings.topology is not None):
+    check_algorithm(settings, trained.settings if trained else None)
+    if settings.topology is not None or (trained and trained.settings.topology is not None):
         raise ValueError("partial_fit takes no topology; use constraints, or fit")
-    if fit is None:
+    if trained is None:
         encoder, blocks = with_encoder(X, y, settings.template, sample_weight)
-        sgd_state = SgdState.empty(encoder)
+        state = SgdState.empty(encoder)
     else:
-        if settings.template not in (None, fit.settings.template):
+        if settings.template not in (None, trained.settings.template):
             raise ValueError("partial_fit cannot change the template of a trained model")
-        settings = settings.with_features_of(fit.settings)
-        sgd_state = fit.sgd_state if isinstance(fit, PartlyTrained) else SgdState.of(fit)
-        encoder = sgd_state.encoder
-        if isinstance(encoder, AttributeEncoder):
-            encoder = copy.deepcopy(encoder)  # it learns the sizes of new vectors
-        reader = Reader(encoder, sgd_state.labels, sgd_state.names)
-        blocks = weighted(reader.labelled_blocks(X, y), sample_weight)
-    history = fit.summary.history if isinstance(fit, PartlyTrained) else []
+        settings = settings.with_features_of(trained.settings)
+        state = trained.state if isinstance(trained, PartlyTrained) else SgdState.of(trained)
+        encoder = copy.copy(state.encoder)  # It may learn the sizes of new vectors.
+        inputs = Inputs(encoder, state.labels, state.names)
+        blocks = weighted(inputs.labelled_blocks(X, y), sample_weight)
+    history = trained.summary.history if isinstance(trained, PartlyTrained) else []
     seed = None if settings.random_state is None else settings.random_state + len(history)
     with MemoryBudget(settings.max_memory) as budget:
-        dataset = encode_dataset(blocks, encoder, sgd_state.labels, budget)
-        sgd_state, loss = _learn(sgd_state, dataset, settings, seed)
+        dataset = encode_dataset(blocks, encoder, state.labels, budget)
+        state, loss = _learn(state, dataset, settings, seed)
     seconds = time.perf_counter() - start + (history[-1].seconds if history else 0)
     history = [*history, Iteration(loss, seconds)]
-    summary = Summary(loss, len(sgd_state.keys), "max_iterations", history)
-    tokenization = (fit or dataset).tokenization
+    summary = Summary(loss, len(state.keys), "max_iterations", history)
+    tokenization = (trained or dataset).tokenization
     return PartlyTrained(
-        sgd_state, summary, settings, tokenization and tokenization.joined([dataset.tokenization])
+        state, summary, settings, tokenization and tokenization.joined([dataset.tokenization])
     )
 
 
 def _learn(
-    sgd_state: SgdState, dataset: Dataset, settings: Settings, seed: int | None
+    state: SgdState, dataset: Dataset, settings: Settings, seed: int | None
 ) -> tuple[SgdState, float]:
-    ids = sgd_state.names.number(dataset.attributes, grow=True)
+    ids = state.names.number(dataset.attributes, grow=True)
+    selection = select_weights(dataset, settings, Footprint(), _known_keys(state.keys, ids))
     with Workers(settings.n_jobs) as workers:
-        problem = Problem(dataset, settings, workers, known=_known_keys(sgd_state.keys, ids))
-    attributes, previous, labels = unpack(problem.selection.trained.keys())
+        problem = Problem(dataset, selection, settings, workers, summers=Workers(1))
+    attributes, previous, labels = unpack(selection.trained.keys())
     keys = pack(np.append(ids, [NONE])[attributes], previous, labels)
-    places, found = find(sgd_state.keys, keys)
+    places, found = find(state.keys, keys)
     rows = np.zeros((3, len(keys)), np.float32)
-    rows[1] = sgd_state.prior.roots_of(keys)
-    rows[:, found] = sgd_state.states[places[found]].T
+    rows[1] = state.prior.roots_of(keys)
+    rows[:, found] = state.states[places[found]].T
     online = problem.sgd(settings, seed)
     # Each batch is new data, so together they are one epoch, and share one penalty.
     online.resume(WeightStates(*rows), n_epochs=1)
     online.sweep()
 
-    learned, states = np.stack(online.state, axis=1), sgd_state.states.copy()
+    learned, states = np.stack(online.state, axis=1), state.states.copy()
     states[places[found]] = learned[found]
     new = np.flatnonzero(~found)
     new = new[np.argsort(keys[new])]
     counts = dataset.pair_counts()
-    old_labels = [*range(len(sgd_state.labels)), -1]
-    counts[np.ix_(old_labels, old_labels)] += sgd_state.pair_counts
-    keys = np.insert(sgd_state.keys, places[new], keys[new])
+    old_labels = [*range(len(state.labels)), -1]
+    counts[np.ix_(old_labels, old_labels)] += state.pair_counts
+    keys = np.insert(state.keys, places[new], keys[new])
     states = np.insert(states, places[new], learned[new], axis=0)
-    grown = dataset.labels, dataset.encoder, sgd_state.names, keys, states, counts, sgd_state.prior
+    grown = dataset.labels, dataset.encoder, state.names, keys, states, counts, state.prior
     return SgdState(*grown), online.value
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +12,16 @@ from numpy.typing import NDArray
 from .._base.arrays import offsets
 from .._base.threads import Workers
 from .._core import name_labels
+from ..features.blocks import LabelSequences, Sequences
 from ..features.gold import Gold
 from ..model.parameters import Settings
-from .data.dataset import Dataset, Shard, shard_list
+from ..model.trained import TrainedModel
+from .algorithms import check_algorithm
+from .data.dataset import Dataset, Shard, read_dataset, shard_list
+from .data.spill import MemoryBudget
 from .loop.dev import DevSet
-from .trainer import Trainer
+from .loop.progress import progress_bar
+from .trainer import Trainer, train
 
 # Held-out scores settle long before the objective does.
 SEARCH_TOL = 1e-3
@@ -31,6 +36,31 @@ def path_through(c1: Sequence[float], c2: Sequence[float]) -> list[Penalties]:
     return [(first, second) for row, first in rows for second in c2[:: -1 if row % 2 else 1]]
 
 
+def tuned(
+    data: tuple[Sequences, LabelSequences | None],
+    sample_weight: Iterable[float] | None,
+    dev: tuple[Sequences, LabelSequences | None] | None,
+    n_folds: int,
+    path: list[Penalties],
+    settings: Settings,
+) -> tuple[TrainedModel, list[tuple[Penalties, list[float]]]]:
+    """A model with the best penalties, and each pair's F1 by fold, from the best pair on."""
+    for c1, c2 in path:
+        check_algorithm(replace(settings, c1=c1, c2=c2))
+    scores: dict[Penalties, list[float]] = {penalties: [] for penalties in path}
+    with MemoryBudget(settings.max_memory) as budget:
+        dataset = read_dataset(*data, settings.template, budget, sample_weight)
+        splits = [(dataset, DevSet.read(*dev, dataset))] if dev else folds_of(dataset, n_folds)
+        with progress_bar(settings.verbose, "fits", len(path) * (1 if dev else n_folds)) as show:
+            for split in splits:
+                for penalties, f1 in zip(path, scores_along(path, *split, settings), strict=True):
+                    scores[penalties].append(f1)
+                    show(f"F1 {f1:.2%}")
+        ranked = sorted(scores.items(), key=lambda row: (sum(row[1]), row[0]), reverse=True)
+        c1, c2 = ranked[0][0]
+        return train(dataset, replace(settings, c1=c1, c2=c2)), ranked
+
+
 def scores_along(
     path: Sequence[Penalties], dataset: Dataset, dev: DevSet, settings: Settings
 ) -> Iterator[float]:
@@ -40,7 +70,7 @@ def scores_along(
         trainer, weights = Trainer(dataset, settings, workers), None
         score = trainer.dev_scorer(dev)
         for c1, c2 in path:
-            start = weights if settings.algorithm == "lbfgs" else None
+            start = None if trainer.algorithm.is_online else weights
             weights, _ = trainer.optimise(replace(settings, c1=c1, c2=c2), start)
             yield score(weights).f1
         trainer.problem.plans.clear()

@@ -16,16 +16,14 @@ from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Summary, TrainedModel
 from ..model.weight_index import Vector
+from .algorithms import ALGORITHMS
 from .data.dataset import Dataset
-from .data.memory import check_room
+from .data.memory import Footprint, check_room
 from .loop.checkpoint import Checkpoint
 from .loop.control import Callback, Control
 from .loop.dev import DevScorer, DevSet
-from .optimisers.iterative_scaling import IterativeScaling
-from .optimisers.lbfgs import Lbfgs
-from .optimisers.pca import RotatedLbfgs
-from .optimisers.rules import MistakeDriven
-from .problem import TRUSTED_EPOCHS, Problem
+from .problem import Problem
+from .weights.selection import select_weights
 
 DEFAULT_EPOCHS = 30
 MIN_CARRIED = 0.5  # of its weights, that a warm start must keep
@@ -74,18 +72,26 @@ class Trainer:
     def __init__(
         self, dataset: Dataset, settings: Settings, workers: Workers, **problem_options: Any
     ) -> None:
-        check_room(settings, len(dataset.labels))
-        self._labels, self._log_space, self._workers = dataset.labels, settings.log_space, workers
+        self.algorithm = algorithm = ALGORITHMS[settings.algorithm]
+        summers = Workers(1) if algorithm.is_online else workers
+        footprint = Footprint(algorithm.bytes_per_weight(settings), summers.count)
+        check_room(settings, footprint, len(dataset.labels))
+        self._labels = dataset.labels
         self.scheme = detect_scheme(dataset.labels, dataset.pair_counts())
-        self._decode_bias = decode_bias(
-            dataset.labels, self.scheme, settings.constraints, settings.label_bias
+        self._bias = decode_bias(
+            self._labels, self.scheme, settings.constraints, settings.label_bias
         )
-        self.problem = Problem(dataset, settings, workers, **problem_options)
+        selection = select_weights(dataset, settings, footprint)
+        self._factory = algorithm.prepare(dataset, selection, settings)
+        self.problem = Problem(
+            dataset, selection, settings, workers, summers=summers, **problem_options
+        )
 
     def dev_scorer(self, dev: DevSet) -> DevScorer:
-        return DevScorer(
-            dev, self._labels, self.problem, self._decode_bias, self._log_space, self._workers
-        )
+        problem = self.problem
+        batches = [(first, problem.selection.condense_batch(batch)) for first, batch in dev.batches]
+        arguments = self._labels, problem.layout, self._bias, problem.log_space, problem.workers
+        return DevScorer(dev._replace(batches=batches), *arguments)
 
     def optimise(
         self,
@@ -95,71 +101,22 @@ class Trainer:
         callbacks: Sequence[Callback] = (),
         checkpoint: Checkpoint | None = None,
     ) -> tuple[Vector, Summary]:
+        problem, is_online = self.problem, self.algorithm.is_online
         control = Control(settings, self.dev_scorer(dev) if dev else None, callbacks, checkpoint)
-        runs = {
-            "lbfgs": self._run_lbfgs,
-            "sgd": self._run_sgd,
-            "iterative-scaling": self._run_scaling,
-        }
-        run = runs.get(settings.algorithm, self._run_on_mistakes)
-        weights, loss, stop_reason = run(settings, start, control)
+        optimiser = self._factory(problem, settings, start)
+        limit = settings.max_iterations or (DEFAULT_EPOCHS if is_online else None)
+        stop_reason = control.run(optimiser, limit, "epochs" if is_online else "iterations")
+        weights, loss = control.outcome(optimiser)
+        if is_online and self.algorithm.has_likelihood:  # Its value was summed along an epoch.
+            loss = problem.likelihood(weights, np.zeros_like(weights))
+            loss += problem.selection.penalty(weights, float(settings.c1), float(settings.c2))
         record = control.history, control.dev_scores, control.best_iteration
-        return weights, Summary(loss, self.problem.selection.n_weights, stop_reason, *record)
-
-    def _run_lbfgs(
-        self, settings: Settings, start: Vector | None, control: Control
-    ) -> tuple[Vector, float, str]:
-        problem = self.problem
-        start = _head_start(problem, settings) if start is None else start
-        arguments = problem.objective(settings), start, settings.num_memories, self._workers
-        rotation = None if settings.c1 else problem.rotation
-        lbfgs = RotatedLbfgs(rotation, *arguments) if rotation else Lbfgs(*arguments)
-        del start, arguments  # before the search fills its memory
-        stop_reason = control.run(lbfgs, settings.max_iterations, "iterations")
-        return *control.outcome(lbfgs), stop_reason
-
-    def _run_scaling(
-        self, settings: Settings, start: Vector | None, control: Control
-    ) -> tuple[Vector, float, str]:
-        problem = self.problem
-        assert problem.counts is not None
-        start = np.zeros(problem.layout.n_weights, np.float32) if start is None else start
-        scaling = IterativeScaling(problem.objective(settings), problem.counts, start)
-        stop_reason = control.run(scaling, settings.max_iterations, "iterations")
-        return *control.outcome(scaling), stop_reason
-
-    def _run_sgd(
-        self, settings: Settings, start: Vector | None, control: Control
-    ) -> tuple[Vector, float, str]:
-        online = self.problem.sgd(settings, settings.random_state)
-        if start is not None:
-            online.resume(self.problem.settled_state(start), TRUSTED_EPOCHS)
-        stop_reason = control.run(online, settings.max_iterations or DEFAULT_EPOCHS, "epochs")
-        weights, _ = control.outcome(online)
-        loss = self.problem.likelihood(weights, np.zeros_like(weights)) + online.penalty(weights)
-        return weights, loss, stop_reason
-
-    def _run_on_mistakes(
-        self, settings: Settings, start: Vector | None, control: Control
-    ) -> tuple[Vector, float, str]:
-        problem = self.problem
-        online = MistakeDriven(problem.plans, problem.selection, settings, settings.random_state)
-        if start is not None:
-            online.start_from(start)
-        stop_reason = control.run(online, settings.max_iterations or DEFAULT_EPOCHS, "epochs")
-        return *control.outcome(online), stop_reason
-
-
-def _head_start(problem: Problem, settings: Settings) -> Vector:
-    """One online epoch costs about 3 evaluations, and saves L-BFGS 15 to 35."""
-    online = problem.sgd(settings, seed=0)
-    online.step()
-    return online.weights
+        return weights, Summary(loss, problem.selection.n_weights, stop_reason, *record)
 
 
 def _carried(model: Model, dataset: Dataset) -> tuple[Keys, Vector]:
     """The model's weights for what the data has too, and their keys under the data's ids."""
-    if type(model.encoder) is not type(dataset.encoder):
+    if model.encoder.KIND != dataset.encoder.KIND:
         raise TypeError("warm_start is an attribute model, but this input is words or columns")
     old_ids = model.attributes.number(dataset.attributes, grow=False)
     attribute_ids = np.full(len(model.attributes) + 1, -1)
@@ -171,6 +128,6 @@ def _carried(model: Model, dataset: Dataset) -> tuple[Keys, Vector]:
         raise ValueError(
             f"a warm start would forget {1 - kept.mean():.0%} of the old model's weights, as this "
             "data lacks their attributes or labels; pass the old data too, or add to the model "
-            "with partial_fit (--update)"
+            "with `partial_fit`"
         )
     return keys, model.weights[kept]

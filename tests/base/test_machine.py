@@ -55,7 +55,7 @@ def test_unknown_memory_refuses_nothing(container, monkeypatch):
     monkeypatch.setattr(machine, "_process_limits", list)
     assert machine.memory_limit() == math.inf
     assert CRF().fit([["a", "b"]], [["X", "Y"]]).classes_ == ["X", "Y"]
-    memory.check_room(CRF()._settings(), 9, 10**9, 10**9)
+    memory.check_room(CRF(), memory.Footprint(), 9, 10**9, 10**9)
 
 
 def test_an_algorithm_on_one_thread_is_charged_for_one(monkeypatch):
@@ -64,5 +64,5 @@ def test_an_algorithm_on_one_thread_is_charged_for_one(monkeypatch):
     X, y = [[f"w{k}"] for k in range(300)], [[k] for k in range(300)]
     for tagger in (CRF("ap", max_iterations=1), CRF("sgd", max_iterations=1), HMM()):
         assert len(tagger.set_params(n_jobs=64).fit(X, y).classes_) == 300
-    with pytest.raises(MemoryError, match="lower n_jobs"):
+    with pytest.raises(MemoryError, match="lower `n_jobs`"):
         CRF(n_jobs=64).fit(X, y)

@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 
+import fastcrf
 from fastcrf import CRF, Corpus, read_conll
 
 CLEAN = "Ann NNP B-PER\nleft VBD O\n\nZoë NNP B-PER\n\n"
@@ -195,3 +196,13 @@ def test_from_rows():
         Corpus.from_rows([[("a", "X"), ("b",)]])
     with pytest.raises(TypeError, match="sequence 0, token 0"):
         Corpus.from_rows([["ab"]])
+
+
+def test_read_chooses_the_reader_and_refuses_another_readers_option(demo_dir):
+    assert list(fastcrf.read(demo_dir / "test.conll")) == list(read_conll(demo_dir / "test.conll"))
+    export = demo_dir / "export.jsonl"
+    assert list(fastcrf.read([export], key="label")) == list(fastcrf.read_spans(export))
+    with pytest.raises(ValueError, match="takes no `columns`"):
+        fastcrf.read(export, columns=[0])
+    with pytest.raises(ValueError, match="format must be one of"):
+        fastcrf.read(export, "xml")

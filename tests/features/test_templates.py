@@ -124,7 +124,7 @@ def test_one_sequence_expands_as_a_block_does(demo_dir):
     corpus = list(read_conll(demo_dir / "train.conll"))
     far = Template("U:bias\nUa%x[-3,0]/%x[2,0|lower]x\nUb%x[32,0|suffix(2)]\nB")
     for crf in (CRF().fit(corpus), CRF(template=far).fit(corpus)):
-        reader = crf.model_.reader
+        reader = crf.model_.inputs
         for tokens in [["Zoë"], ["a", "_B+1"], *map(list, corpus[:50])]:
             one, block = reader.encode_one(tokens), reader.encode(next(reader.blocks([tokens])))
             assert [a.tolist() for a in one.to_arrays()[:3]] == [a.tolist() for a in block[:3]]

@@ -13,8 +13,6 @@ from fastcrf import CRF, Template
 
 X = [[["a\0b", "a"], ["line\nbreak", b"\xff"], ["語"]]]
 Y = [[":", 7, "\ud800"]]
-MODELS = Path(__file__).parents[1] / "models"
-OLD_MODELS = json.loads((MODELS / "expected.json").read_text())
 
 
 def saved(crf):
@@ -49,15 +47,6 @@ def test_round_trips(small, demo_crf, tmp_path):
         for again in copies:
             assert state_of(again, data) == state_of(crf, data)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
-
-
-@pytest.mark.parametrize("name", OLD_MODELS)
-def test_older_formats_open_whole(name):
-    crf, expected = fastcrf.load(MODELS / name), OLD_MODELS[name]
-    assert crf.predict(expected["X"]) == expected["labels"]
-    likeliest = crf.predict_proba(expected["X"])[0].max(axis=1)
-    assert likeliest == pytest.approx(expected["likeliest"], abs=1e-5)
-    assert len(crf.state_features_) + len(crf.transition_features_) == expected["n_features"]
 
 
 def test_a_model_outlives_its_bytes(small):
@@ -107,13 +96,40 @@ def test_arrays_that_disagree_are_refused(small, member, change):
         fastcrf.load(rewritten(small, member, change))
 
 
-def test_a_newer_format_is_named(small):
-    def newer(header):
-        text = json.dumps(json.loads(header.tobytes()) | {"version": 99})
-        return np.frombuffer(text.encode(), np.uint8)
+def with_header(crf, change):
+    def changed(array):
+        change(header := json.loads(array.tobytes()))
+        return np.frombuffer(json.dumps(header).encode(), np.uint8)
 
+    return rewritten(crf, "header", changed)
+
+
+def test_a_newer_format_is_named(small):
     with pytest.raises(ValueError, match=r"version 99.*upgrade"):
-        fastcrf.load(rewritten(small, "header", newer))
+        fastcrf.load(with_header(small, lambda header: header.update(version=99)))
+
+
+def test_the_record_of_training_is_not_held_to_todays_defaults():
+    def from_another_version(header):
+        header["notes"]["parameters"] |= {"num_memories": 99, "c": 3.0, "since_removed": 1}
+        del header["notes"]["parameters"]["tol"]
+
+    crf = fastcrf.load(with_header(CRF("sgd").fit(X, Y), from_another_version))
+    assert (crf.predict(X), crf.num_memories, crf.tol) == (Y, 99, CRF().tol)
+    assert fastcrf.load(saved(crf)).num_memories == 99
+    assert crf.set_params(num_memories=6).partial_fit(X, Y).fit(X, Y).predict(X) == Y
+
+
+def test_the_header_has_the_keys_that_the_release_wrote(demo_crf):
+    def keys(value):
+        return {k: keys(v) for k, v in value.items()} if isinstance(value, dict) else None
+
+    released = np.load(Path(__file__).parents[1] / "released/stream.fcrf")
+    ours = np.load(io.BytesIO(saved(demo_crf)))
+    assert ours.files == released.files
+    assert keys(json.loads(ours["header"].tobytes())) == keys(
+        json.loads(released["header"].tobytes())
+    )
 
 
 def test_a_failed_save_leaves_the_old_model(small, demo_crf, tmp_path, monkeypatch):

@@ -1,20 +1,18 @@
 """Scoring, the loss and its gradient, against finite differences and the pure-Python CRF."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from benchmarks.pure_python import PureCRF
-from fastcrf import CRF, Sentence
+from fastcrf import Sentence
 from fastcrf._base.threads import Workers
-from fastcrf._core import Plan
+from fastcrf._core import LANES, Plan, differentiate, zeros
 from fastcrf.model.keys import unpack
 from fastcrf.model.parameters import Settings
 from fastcrf.training.data.dataset import read_dataset
 from fastcrf.training.data.spill import MemoryBudget
 from fastcrf.training.likelihood import threads as objective
-from fastcrf.training.problem import Problem
+from fastcrf.training.trainer import Trainer
 
 from ..support import enumeration as brute
 
@@ -26,7 +24,7 @@ class Probe:
 
     def __init__(self, X, y, workers, scale=0.5, **params):
         self.dataset = read_dataset(X, y, None, MemoryBudget(None))
-        self.problem = Problem(self.dataset, Settings(**CRF(**params).get_params()), workers)
+        self.problem = Trainer(self.dataset, Settings(**params), workers).problem
         size = self.problem.layout.n_weights
         self.point = np.random.default_rng(0).normal(0, scale, size).astype(np.float32)
 
@@ -203,12 +201,22 @@ def test_few_transitions_among_many_labels_equal_the_plain_lattice(lowest):
     rng, n = np.random.default_rng(0), 131
     y = [((start + 3 * np.arange(rng.integers(1, 9))) % n).tolist() for start in range(n)]
     X = [[[f"w{label % 7}"] for label in row] for row in y]
-    settings = Settings(all_possible_transitions=False)
-    dataset, results = read_dataset(X, y, None, MemoryBudget(np.inf)), []
-    for log_space in (False, True):
-        problem = Problem(dataset, replace(settings, log_space=log_space), Workers(1))
-        weights = np.random.default_rng(1).uniform(lowest, 4, problem.layout.n_weights)
-        gradient = np.zeros(len(weights), np.float32)
-        results.append((problem.likelihood(weights.astype(np.float32), gradient), gradient))
-    assert results[0][0] == pytest.approx(results[1][0], rel=1e-6)
-    np.testing.assert_allclose(results[0][1], results[1][1], rtol=1e-5, atol=2e-5)
+    dataset = read_dataset(X, y, None, MemoryBudget(np.inf))
+
+    def differentiated(**params):
+        settings = Settings(all_possible_transitions=False, **params)
+        problem = Trainer(dataset, settings, Workers(1)).problem
+        layout, plan = problem.layout, problem.plans[0]
+        weights = np.random.default_rng(1).uniform(lowest, 4, layout.n_weights).astype(np.float32)
+        layout.fill(table := layout.new_table(), weights, 0, len(weights))
+        slots = zeros(1, layout.n_slots)[0]
+        loss = differentiate(plan, 0, plan.n_sequences, table, slots, None, settings.log_space)
+        return loss, layout.read(slots), np.count_nonzero(layout.chain(slots)[:n])
+
+    loss, gradient, n_counted = differentiated()
+    exact_loss, exact_gradient, _ = differentiated(log_space=True)
+    assert loss == pytest.approx(exact_loss, rel=1e-6)
+    np.testing.assert_allclose(gradient, exact_gradient, rtol=1e-5, atol=2e-5)
+    # A topology turns the tiles off, and this one forbids only a pair that no likely path has.
+    pairs = [(a, b) for a in range(n) for b in range(n) if (a, b) != (0, 0)]
+    assert n_counted <= n * LANES < n * n / 2 < differentiated(topology=pairs)[2]

@@ -1,6 +1,6 @@
 """Feed each parser damaged input. It may raise ValueError; what it accepts must then work.
 
-`python -m tests.fuzzing` runs them for a time, and test_fuzzing.py for a fixed few cases.
+`python -m tests.support.fuzzing` runs them for a time, and test_fuzzing.py for a fixed few cases.
 """
 
 import argparse

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -38,6 +38,14 @@ class TrainLogParser:
         self.log: list[str] = []
         self.events: list[tuple[str, int, int]] = []  # with the span of each one's part of `log`
 
+    def to_plain(self) -> dict[str, Any]:
+        return _with_scores_as(tuple, vars(self))
+
+    @staticmethod
+    def from_plain(plain: dict[str, Any]) -> TrainLogParser:
+        vars(parser := TrainLogParser()).update(_with_scores_as(LabelScore._make, plain))
+        return parser
+
     @property
     def last_log(self) -> str:
         _, start, end = self.events[-1]
@@ -63,6 +71,14 @@ class TrainLogParser:
         self.iterations.append(info)
         self.last_iteration = info
         return line
+
+
+def _with_scores_as(convert: Callable[[Any], Any], fields: dict[str, Any]) -> dict[str, Any]:
+    iterations = [
+        info | {"scores": {label: convert(row) for label, row in info["scores"].items()}}
+        for info in fields["iterations"]
+    ]
+    return fields | {"iterations": iterations, "last_iteration": [None, *iterations][-1]}
 
 
 def _held_out(report: Report, gold: Mapping[Label, int]) -> Info:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..._core import MAX_MEMORIES
-from ...model.parameters import ALGORITHMS, Settings
+from ...model.parameters import Settings
+from ...training.algorithms import ALGORITHMS
 
 Value = float | str
 Parameters = dict[str, Any]
@@ -85,7 +86,7 @@ def converted(name: str, value: Any, default: Value) -> Value:
 def settings_for(algorithm: Algorithm, given: Parameters) -> Settings:
     """They leave stopping early to the caller."""
     limit, given = given["max_iterations"], given | {"pa_type": given.get("type")}
-    own = {name: given[name] for name in ALGORITHMS[algorithm.name] if name in given}
+    own = {name: given[name] for name in ALGORITHMS[algorithm.name].parameters if name in given}
     if algorithm.name == "lbfgs":
         own["num_memories"], limit = min(own["num_memories"], MAX_MEMORIES), limit or None
     return Settings(
@@ -98,4 +99,4 @@ def settings_for(algorithm: Algorithm, given: Parameters) -> Settings:
         constraints=None,
         verbose=False,
         **own,
-    )
+    ).checked()

@@ -13,8 +13,8 @@ from typing import Any
 from ..._base.files import replacing
 from ..._core import name_columns
 from ...features.batch import Encoded, as_batch
-from ...formats.crfsuite import Header, read_crfsuite
-from ...formats.native import MAGIC
+from ...formats.crfsuite import Header, read
+from ...formats.table import format_of
 from ...inference.predictor import Predictor
 from ...labels.ids import Label
 from ._dumpparser import ParsedDump
@@ -47,7 +47,7 @@ class Tagger:
         return list(self.predictor.model.labels)
 
     def set(self, xseq: Iterable[Any]) -> None:
-        self._current, self._marginals = self.predictor.model.reader.encode_one(xseq), None
+        self._current, self._marginals = self.predictor.model.inputs.encode_one(xseq), None
 
     def tag(self, xseq: Iterable[Any] | None = None) -> list[Label]:
         """The best labels of this sequence, which becomes the current one, or else of that."""
@@ -55,7 +55,7 @@ class Tagger:
         if xseq is None:
             return predictor.decode_one(self._current)
         # Not read back from the tagger, so that threads can share it for this.
-        self._current = current = predictor.model.reader.encode_one(xseq)
+        self._current = current = predictor.model.inputs.encode_one(xseq)
         self._marginals = None
         return predictor.decode_one(current)
 
@@ -83,7 +83,7 @@ class Tagger:
     def marginals(self, xseq: Iterable[Any]) -> list[dict[Label, float]]:
         """Every `marginal` of this sequence, which becomes the current one."""
         predictor = self.predictor
-        self._current = current = predictor.model.reader.encode_one(xseq)
+        self._current = current = predictor.model.inputs.encode_one(xseq)
         self._marginals = None
         rows = predictor.posterior(as_batch(current)).marginals()
         return name_columns(rows, predictor.model.labels)
@@ -103,12 +103,12 @@ class Tagger:
                 stream.write(text.encode(errors="surrogateescape"))
 
     def _open(self, data: bytes, name: str) -> closing[Tagger]:
-        if data.startswith(MAGIC):
+        if format_of(data) not in ("crfsuite", None):
             raise ValueError(
                 f"{name} is not in CRFsuite's format; if fastcrf.CRF saved it, "
                 "use fastcrf.load, or `fastcrf convert`"
             )
-        model = read_crfsuite(data, name)
+        model = read(data, name).model
         self._predictor, self._header = Predictor(model), Header.of(data)
         self._ids = {label: index for index, label in enumerate(model.labels)}
         self.set([])

@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from ..._base.files import check_writable, replacing
-from ...formats.crfsuite import crfsuite_bytes
+from ...formats import crfsuite
 from ...model.parameters import Settings
 from ...model.trained import Iteration, TrainedModel
 from ...training.data.spill import MemoryBudget
@@ -99,7 +99,7 @@ class BaseTrainer:
 
         fit = _Run(self._examples, settings, self.get_params(), holdout, log, say).fit()
         start = perf_counter()
-        self.model_bytes = crfsuite_bytes(fit.model)
+        self.model_bytes = crfsuite.write(fit)
         if path:
             with replacing(path, in_place=True) as stream:
                 stream.write(self.model_bytes)

@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from ...estimators.scikit import Results
+from ...estimators.scikit import Predictions
 from ...features.blocks import Sequences
 from ...labels.evaluation import evaluate
 from ...labels.ids import Label
@@ -66,6 +66,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     trainer_cls: type[BaseTrainer] | None = None
 
     def __post_init__(self) -> None:
+        self.training_log_: TrainLogParser | None
         self._use(None, None)
 
     def fit(
@@ -85,16 +86,16 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Sequences) -> list[list[Label]]:
         if self._overrides("predict_single"):
-            return Results(map(self.predict_single, X))
-        return Results(self._opened().predictor.decode(self._leaving_last(X), None))
+            return Predictions(map(self.predict_single, X))
+        return Predictions(self._opened().predictor.decode(self._leaving_last(X), None))
 
     def predict_single(self, xseq: Iterable[Any]) -> list[Label]:
         return self._opened().tag(xseq)
 
     def predict_marginals(self, X: Sequences) -> list[list[dict[Label, float]]]:
         if self._overrides("predict_marginals_single"):
-            return Results(map(self.predict_marginals_single, X))
-        return Results(self._opened().predictor.marginal_dicts(self._leaving_last(X), None))
+            return Predictions(map(self.predict_marginals_single, X))
+        return Predictions(self._opened().predictor.marginal_dicts(self._leaving_last(X), None))
 
     def predict_marginals_single(self, xseq: Iterable[Any]) -> list[dict[Label, float]]:
         return self._opened().marginals(xseq)
@@ -140,10 +141,19 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self.tagger_ is not None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_tagger": None, "_info_cached": None}
+        """Plain values, so that a pickle names no class but this one."""
+        log = self.training_log_ and self.training_log_.to_plain()
+        plain = {"modelfile": self.modelfile.__getstate__(), "training_log_": log}
+        return vars(self) | plain | {"_tagger": None, "_info_cached": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)  # scikit-learn's own would warn of its version
+        """The original's pickles hold objects where ours hold dicts."""
+        self.__dict__.update(state)  # scikit-learn's own would warn of its version.
+        if isinstance(state["modelfile"], dict):
+            self.modelfile = FileResource.__new__(FileResource)
+            self.modelfile.__setstate__(state["modelfile"])
+        if isinstance(state["training_log_"], dict):
+            self.training_log_ = TrainLogParser.from_plain(state["training_log_"])
 
     @property
     def _info(self) -> ParsedDump | None:

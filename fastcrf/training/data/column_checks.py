@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
+from ...corpora.as_trained import TrainingTable
 from ...features.blocks import Block
-from ...features.encoders import TemplateEncoder
 
 
 class ColumnChecks:
     """Which of a template's columns have so far been constant, or equal to the label."""
 
-    def __init__(self, encoder: TemplateEncoder) -> None:
-        self.encoder = encoder
-        self.constant: dict[int, str | None] = dict.fromkeys(encoder.template.columns)
-        self.repeats_label = set(encoder.template.columns)
+    def __init__(self, table: TrainingTable) -> None:
+        self.table = table
+        self.constant: dict[int, str | None] = dict.fromkeys(table.columns)
+        self.repeats_label = set(table.columns)
 
     def watch(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
@@ -25,7 +25,7 @@ class ColumnChecks:
                 self._add(block)
 
     def _add(self, block: Block) -> None:
-        cells = partial(self.encoder.cells, block)
+        cells = partial(self.table.cells, block.objects)
         for column, value in list(self.constant.items()):
             value = self.constant[column] = next(cells(column)) if value is None else value
             if any(cell != value for cell in cells(column)):

@@ -14,15 +14,13 @@ from numpy.typing import NDArray
 from ..._base.arrays import Integers
 from ..._base.errors import warn
 from ..._base.strings import Strings, StringTable
-from ...corpora.columns import ColumnLayout, TableSentence
-from ...corpora.corpus import Row
+from ...corpora.as_trained import TrainingTable
 from ...corpora.tokenization import TextSentence, Tokenization, likeliest_tokenizer
 from ...features.batch import Batch
 from ...features.blocks import Block, LabelSequences, Sequences, read_labelled_blocks
 from ...features.builtin import builtin_lines, builtin_template
-from ...features.encoders import AttributeEncoder, Encoder, TemplateEncoder, not_columns
+from ...features.encoders import Encoder, choose_encoder, with_template
 from ...features.template import Template
-from ...features.vectors import is_matrix
 from ...labels.ids import MAX_LABELS, Label, LabelIds, Labelling, is_ordered_items
 from ...labels.schemes import count_pairs
 from .column_checks import ColumnChecks
@@ -87,7 +85,7 @@ def read_dataset(
 ) -> Dataset:
     """Read the whole of a model's training data. `as_columns` says that lists are rows."""
     encoder, blocks = with_encoder(X, y, template, sample_weight, as_columns=as_columns)
-    checks = ColumnChecks(encoder) if isinstance(encoder, TemplateEncoder) else None
+    checks = ColumnChecks(encoder.table) if encoder.table else None
     dataset = encode_dataset(checks.watch(blocks) if checks else blocks, encoder, [], budget)
     if len(dataset.labels) == 1:
         warn(f"every token has the label {dataset.labels[0]!r}; is the label column right?")
@@ -97,8 +95,7 @@ def read_dataset(
             "learn to copy it; choose the inputs with `columns`"
         )
     if checks and template is None:
-        encoder, shards = _without_columns(checks.encoder, set(checks.constant), dataset.shards)
-        return replace(dataset, encoder=encoder, shards=shards)
+        return _without_columns(dataset, checks.table, set(checks.constant))
     return dataset
 
 
@@ -113,7 +110,7 @@ def with_encoder(
     """The encoder that this input calls for, and its blocks."""
     blocks = weighted(read_labelled_blocks(X, y, SHARD_TOKENS), sample_weight)
     first = next(blocks)
-    return _choose_encoder(first, template, as_columns or template is not None), chain(
+    return choose_encoder(first, template, as_columns or template is not None), chain(
         [first], blocks
     )
 
@@ -147,8 +144,8 @@ def encode_dataset(
         labelling = label_ids.labelling(block.labels or [], "y", block.first)
         check_label_count(label_ids.labels)
         batch = encoder.encode(block, names, grow=True)
-        if not shards and isinstance(encoder, TemplateEncoder) and 0 in encoder.template.columns:
-            tokenization = _tokenization_of(block, encoder)
+        if not shards and encoder.table and 0 in encoder.table.columns:
+            tokenization = _tokenization_of(block, encoder.table)
         if tokenization and tokenization.source == "spans":
             tokenization = tokenization.joined(
                 s.tokenization for s in block.objects if isinstance(s, TextSentence)
@@ -164,10 +161,10 @@ def check_label_count(labels: Sized) -> None:
         raise ValueError(f"there are over {MAX_LABELS:,} labels; is the label column right?")
 
 
-def _tokenization_of(block: Block, encoder: TemplateEncoder) -> Tokenization:
+def _tokenization_of(block: Block, table: TrainingTable) -> Tokenization:
     if isinstance(first := next(filter(len, block.objects)), TextSentence):
         return first.tokenization
-    sample = list(islice(encoder.cells(block, 0), TOKENIZER_SAMPLE))
+    sample = list(islice(table.cells(block.objects, 0), TOKENIZER_SAMPLE))
     return Tokenization(likeliest_tokenizer(sample), "tokens")
 
 
@@ -178,32 +175,6 @@ def _scaled(block: Block, factors: list[float]) -> list[float]:
         if not isinstance(factor, Real | np.bool_):
             raise TypeError(f"sample_weight[{index}] is {factor!r}, not a number")
     return [float(a) * b for a, b in zip(factors, block.weights or [], strict=True)]
-
-
-def _choose_encoder(block: Block, template: Template | None, as_columns: bool) -> Encoder:
-    """The first token decides, unless it is known to be columns."""
-    if not isinstance(block.sequences, list):
-        if as_columns:
-            raise not_columns(block.first)
-        return AttributeEncoder()
-    first = next(filter(len, block.sequences))
-    if is_matrix(first):
-        if as_columns:
-            raise not_columns(block.first, "a matrix")
-        return AttributeEncoder()
-    is_word = isinstance(first[0], str)
-    is_row = isinstance(first[0], Row) or getattr(first, "kind", "") == "columns"
-    if not (as_columns or is_word or is_row):
-        return AttributeEncoder()
-    n_inputs = len(first[0]) if isinstance(first[0], Sized) and not is_word else 1
-    template = template or builtin_template(range(n_inputs))
-    if not isinstance(first, TableSentence):  # as if from a file with the label last
-        layout = ColumnLayout.choose("columns", " ", max(n_inputs, 1) + 1, "auto", None)
-        return TemplateEncoder(template, layout, last_input_resembles_labels=True)
-    last = first.layout.inputs[-1]
-    values = {str(row[last]) for row in block.table_rows()}
-    resembles = any(not values.isdisjoint(map(str, labels)) for labels in block.labels or [])
-    return TemplateEncoder(template, first.layout, resembles)
 
 
 def _sequence_weights(block: Block) -> NDArray[np.float32] | None:
@@ -218,19 +189,17 @@ def _sequence_weights(block: Block) -> NDArray[np.float32] | None:
     return None if np.all(weights == 1) else weights.astype(np.float32)
 
 
-def _without_columns(
-    encoder: TemplateEncoder, constant: set[int], shards: SpillList[Shard]
-) -> tuple[TemplateEncoder, SpillList[Shard]]:
+def _without_columns(dataset: Dataset, table: TrainingTable, constant: set[int]) -> Dataset:
     """Take the built-in template's lines for constant columns out of it, and out of the shards."""
-    words, *others = columns = encoder.template.columns
+    words, *others = columns = table.columns
     kept = [words, *(column for column in others if column not in constant)]
     if len(kept) == len(columns):
-        return encoder, shards
+        return dataset
     lines = np.array([c in kept for c in columns for _ in builtin_lines(c, as_words=c == words)])
 
     def narrowed(shard: Shard) -> Shard:
         ids = shard.batch.attributes.reshape(-1, len(lines))[:, lines]
         return shard._replace(batch=Batch.from_table(shard.batch.starts, ids))
 
-    narrow_shards = shard_list(shards.budget, map(narrowed, shards.drain()))
-    return replace(encoder, template=builtin_template(kept)), narrow_shards
+    shards = shard_list(dataset.shards.budget, map(narrowed, dataset.shards.drain()))
+    return replace(dataset, encoder=with_template(table, builtin_template(kept)), shards=shards)

@@ -4,36 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from heapq import nlargest
+from typing import NamedTuple
 
 from ..._base.machine import memory_limit, resident_bytes
-from ..._base.threads import thread_count
 from ..._core import BUNDLE_SIZE
-from ...model.parameters import Settings
+from ...model.parameters import FeatureParameters
 
 WORTH_CHECKING = 1 << 26
 
 # Bytes, from the peaks that docs/large-data.md gives.
-PER_ONLINE_WEIGHT = 56
-PER_LBFGS_WEIGHT, PER_WEIGHT_AND_MEMORY = 56, 8
+PER_TRAINED_WEIGHT = 56
 PER_TRAINED_WEIGHT_AND_THREAD = 8
 PER_WEIGHT = 36  # while the model is put together, when the optimiser's are free again
 PER_LABEL_PAIR_AND_THREAD = 40
 PER_CELL = 20  # of the lattices that the threads hold at once
 
 
+class Footprint(NamedTuple):
+    """What an algorithm needs beyond the least that any does."""
+
+    extra_bytes: int = 0  # for each trained weight
+    n_threads: int = 1  # that have tables of their own
+
+
 def check_room(
-    settings: Settings,
+    features: FeatureParameters,
+    footprint: Footprint,
     n_labels: int,
     n_weights: int = 0,
     n_trained: int = 0,
     lengths: Iterable[int] = (),
 ) -> None:
     """Refuse a model that cannot fit. `lengths` are those of the sequences, or of the longest."""
-    threads = thread_count(settings.n_jobs) if settings.uses_threads else 1
-    by_weight = PER_ONLINE_WEIGHT
-    if settings.algorithm == "lbfgs":
-        by_weight = PER_LBFGS_WEIGHT + settings.num_memories * PER_WEIGHT_AND_MEMORY
-    by_weight += threads * PER_TRAINED_WEIGHT_AND_THREAD
+    threads = footprint.n_threads
+    by_weight = PER_TRAINED_WEIGHT + footprint.extra_bytes + threads * PER_TRAINED_WEIGHT_AND_THREAD
     needs = {
         "weights": max(n_trained * by_weight, n_weights * PER_WEIGHT),
         "labels": n_labels**2 * threads * PER_LABEL_PAIR_AND_THREAD,
@@ -42,11 +46,11 @@ def check_room(
     total = sum(needs.values())
     if total < WORTH_CHECKING or total <= (free := memory_limit() - resident_bytes()):
         return
-    fewer_threads = ["lower n_jobs"] * (threads > 1)
+    fewer_threads = ["lower `n_jobs`"] * (threads > 1)
     cause, remedies = {
         "weights": (
             f"{n_weights:,} weights",
-            _ways_to_fewer_weights(settings, n_labels, n_weights),
+            _ways_to_less(features, footprint, n_labels, n_weights),
         ),
         "labels": (f"{n_labels:,} labels", [*fewer_threads, "use fewer labels"]),
         "sequences": ("its longest sequences", ["split them", *fewer_threads]),
@@ -57,13 +61,15 @@ def check_room(
     )
 
 
-def _ways_to_fewer_weights(settings: Settings, n_labels: int, n_weights: int) -> list[str]:
+def _ways_to_less(
+    features: FeatureParameters, footprint: Footprint, n_labels: int, n_weights: int
+) -> list[str]:
     ways = {
-        "turn off all_possible_states": settings.all_possible_states,
-        "turn off all_possible_transitions": (
-            settings.all_possible_transitions and 4 * n_labels**2 > n_weights
+        "turn off `all_possible_states`": features.all_possible_states,
+        "turn off `all_possible_transitions`": (
+            features.all_possible_transitions and 4 * n_labels**2 > n_weights
         ),
-        "raise min_freq": True,
-        "use algorithm='sgd'": settings.algorithm == "lbfgs",
+        "raise `min_freq`": True,
+        "use `algorithm='sgd'`": footprint.extra_bytes > 0,
     }
     return [way for way, helps in ways.items() if helps]

@@ -8,30 +8,26 @@ import os
 import signal
 import sys
 import time
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
 from ..._base.files import check_writable, handling, remove_leftovers, replacing
-from ...formats.native import read_array
+from ...formats.archive import as_json, open_archive, write_archive
 from ...labels.constraints import Constraints, as_listed
 from ...model.model import Model
-from ...model.parameters import OWN_PARAMETERS, Settings
+from ...model.parameters import STORED, Settings
 from ..data.dataset import Dataset
 from .dev import DevSet
 
 FORMAT = "fastcrf checkpoint 2"
-CHECKPOINT_SECONDS = 60
 LAST_SECONDS = 10  # of work that may go unsaved while the model is built and written
 
-# The rest belong to the machine, or show in the data.
-_SETTINGS = (
-    *OWN_PARAMETERS,
-    *("algorithm", "max_iterations", "tol", "min_freq", "all_possible_states"),
-    *("all_possible_transitions", "edge_prefix", "patience", "log_space", "random_state", "kind"),
-)
+# A run's identity has the other stored parameters. These count only in the ways that `bind` says.
+_APART = ("constraints", "label_bias", "topology", "tokenizer")
 
 Snapshot = dict[str, Any]  # arrays, and values that JSON can hold
 
@@ -60,7 +56,7 @@ class Checkpoint:
         self, dataset: Dataset, dev: DevSet | None, start: Model | None, settings: Settings
     ) -> None:
         """Refuse a file that another run wrote."""
-        identity = {name: getattr(settings, name) for name in _SETTINGS}
+        identity = {name: getattr(settings, name) for name in STORED if name not in _APART}
         names = dataset.attributes.to_arrays()
         identity["data"] = _digest([repr(dataset.labels), names], dataset.shards)
         identity["dev set"] = dev and _digest(map(repr, dev.gold.labels), dev.batches)
@@ -69,16 +65,17 @@ class Checkpoint:
         if dev:
             identity["constraints"] = _in_order(settings.constraints)
             identity["label_bias"] = sorted(map(repr, (settings.label_bias or {}).items()))
-        self._identity = json.loads(_as_json(identity))
+        self._identity = json.loads(as_json(identity))
         if self.exists:
             with self._opened() as saved:
                 theirs = saved["identity"]
+            # An older version may have known fewer parameters.
             if changed := [
-                name for name, value in self._identity.items() if theirs.get(name) != value
+                k for k, value in self._identity.items() if theirs.get(k, value) != value
             ]:
                 raise ValueError(
                     f"{self._path} is the checkpoint of another run, which differed in its "
-                    f"{', '.join(changed)}; delete it (--restart) to start afresh"
+                    f"{', '.join(changed)}; delete it to start afresh"
                 )
         remove_leftovers(self._path)
 
@@ -97,9 +94,8 @@ class Checkpoint:
             name: value for name, value in state.items() if isinstance(value, np.ndarray)
         }
         header = {name: value for name, value in state.items() if name not in arrays}
-        text = _as_json(header | {"format": FORMAT, "identity": self._identity})
         with replacing(self._path) as stream:
-            np.savez(stream, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+            write_archive(stream, header | {"format": FORMAT, "identity": self._identity}, arrays)
         self._saved_at = time.monotonic()
 
     @contextmanager
@@ -117,16 +113,14 @@ class Checkpoint:
 
     @contextmanager
     def _opened(self) -> Iterator[Mapping[str, Any]]:
-        import zipfile  # slow to import
+        from zipfile import BadZipFile  # slow to import
 
         try:
-            with zipfile.ZipFile(self._path) as archive:
-                saved = _Saved(archive)
-                saved.update(json.loads(saved["header"].tobytes()))
-                if saved["format"] != FORMAT:
+            with open_archive(self._path) as (header, arrays):
+                if header["format"] != FORMAT:
                     raise ValueError("another version wrote it")
-                yield saved
-        except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
+                yield ChainMap(header, cast("dict[str, Any]", arrays))
+        except (BadZipFile, KeyError, ValueError, EOFError) as error:
             raise ValueError(
                 f"{self._path} is not a checkpoint that can be used ({error}); "
                 "delete it to start afresh, or name another file"
@@ -140,20 +134,6 @@ def discard_checkpoint(path: str) -> None:
         with checkpoint._opened():
             pass
         os.remove(path)
-
-
-class _Saved(dict[str, Any]):
-    """Reads each array when it is asked for, so that memory holds only one twice."""
-
-    def __init__(self, archive: Any) -> None:
-        self._archive = archive
-
-    def __missing__(self, name: str) -> Any:
-        return read_array(self._archive, name)
-
-
-def _as_json(value: object) -> str:
-    return json.dumps(value, default=np.generic.item)
 
 
 def _in_order(constraints: Constraints) -> object:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ...labels.evaluation import Report
-from ...model.parameters import Settings
+from ...model.parameters import LoopParameters
 from ...model.trained import Iteration
 from ...model.weight_index import Vector
 from ..optimisers.diagnostics import Diagnostics
@@ -55,7 +55,7 @@ def has_stalled(history: Sequence[Iteration], window: int, tol: float) -> bool:
 class Control:
     def __init__(
         self,
-        settings: Settings,
+        settings: LoopParameters,
         score_dev: Callable[[Vector], Report] | None,
         callbacks: Sequence[Callback],
         checkpoint: Checkpoint | None,

@@ -12,16 +12,15 @@ from numpy.typing import NDArray
 from ..._base.errors import located
 from ..._base.strings import StringTable
 from ..._base.threads import Workers
-from ..._core import Plan, PlanPosterior, name_labels
+from ..._core import Layout, Plan, PlanPosterior, name_labels
 from ...features.batch import Batch
 from ...features.blocks import LabelSequences, Sequences
 from ...features.gold import Gold
-from ...features.inputs import Reader
+from ...features.inputs import Inputs
 from ...labels.evaluation import Report, evaluate_pairs
 from ...labels.ids import Label, LabelIds
 from ...model.weight_index import Vector
 from ..data.dataset import Dataset
-from ..problem import Problem
 
 
 class DevSet(NamedTuple):
@@ -30,14 +29,14 @@ class DevSet(NamedTuple):
 
     @staticmethod
     def read(X: Sequences, y: LabelSequences | None, dataset: Dataset) -> DevSet:
-        reader = Reader(dataset.encoder, dataset.labels, StringTable(dataset.attributes))
+        inputs = Inputs(dataset.encoder, dataset.labels, StringTable(dataset.attributes))
         gold, batches = Gold([], {}), []
         try:
-            for block in reader.labelled_blocks(X, y, "y_dev"):
+            for block in inputs.labelled_blocks(X, y, "y_dev"):
                 part = Gold.take_from(block, is_own=y is None)
                 gold.labels.extend(part.labels)
                 gold.pieces.update({block.first + k: row for k, row in part.pieces.items()})
-                batches.append((block.first, reader.encode(block)))
+                batches.append((block.first, inputs.encode(block)))
             if not len(LabelIds().flatten(gold.labels, "y_dev")[0]):
                 raise ValueError("it has no tokens")
         except (TypeError, ValueError) as error:
@@ -52,21 +51,18 @@ class DevScorer:
         self,
         dev: DevSet,
         labels: Sequence[Label],
-        problem: Problem,
+        layout: Layout,
         decode_bias: Vector | None,
         log_space: bool,
         workers: Workers,
     ) -> None:
         self._labels, self._gold = tuple(labels), dev.gold
-        self._layout = problem.layout
+        self._layout = layout
         self._log_space = log_space
         self._decode_bias = decode_bias
         self._workers = workers
-        self._table = problem.layout.new_table()
-        self._parts = [
-            (first, batch.starts, Plan(problem.layout, problem.selection.condense_batch(batch)))
-            for first, batch in dev.batches
-        ]
+        self._table = layout.new_table()
+        self._parts = [(first, batch.starts, Plan(layout, batch)) for first, batch in dev.batches]
 
     def __call__(self, weights: Vector) -> Report:
         self._layout.fill(self._table, weights, 0, len(weights))

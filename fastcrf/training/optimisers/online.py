@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ..._base.arrays import runs
 from ..._core import LANES, Plan, learn, zeros
-from ...model.parameters import Settings
 from ...model.weight_index import Vector
 from ..data.spill import MAX_HELD
 from ..likelihood.plans import Plans
@@ -45,12 +44,12 @@ class Online(ABC):
     step_size: int  # in sequences
 
     def __init__(
-        self, plans: Plans, selection: Selection, settings: Settings, seed: int | None
+        self, plans: Plans, selection: Selection, seed: int | None, log_space: bool
     ) -> None:
         self._layout = layout = plans.layout
         self._plans = plans
         self._selection = selection
-        self._settings = settings
+        self._log_space = log_space
         self._random = np.random.default_rng(seed)
         self._table = layout.new_table()
         self._gradient = zeros(1, layout.n_slots)[0]
@@ -83,7 +82,7 @@ class Online(ABC):
         for window in self._windows():
             plans, visits = self._visits(window)
             rule = self.rule._asdict() | {"n_steps": self.n_steps}
-            self.value += learn(self._layout, plans, visits, *state, rule, self._settings.log_space)
+            self.value += learn(self._layout, plans, visits, *state, rule, self._log_space)
             self.n_steps += len(visits)
 
     def snapshot(self) -> dict[str, Any]:

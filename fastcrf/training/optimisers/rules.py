@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core import BUNDLE_SIZE, RULES
-from ...model.parameters import Settings
+from ...model.parameters import MistakeParameters, OptimiserParameters
 from ...model.weight_index import Vector
 from ..likelihood.plans import Plans
 from ..weights.selection import Selection
@@ -36,16 +36,21 @@ class Sgd(Online):
     step_size = BUNDLE_SIZE
 
     def __init__(
-        self, plans: Plans, selection: Selection, settings: Settings, seed: int | None
+        self,
+        plans: Plans,
+        selection: Selection,
+        seed: int | None,
+        log_space: bool,
+        penalties: OptimiserParameters,
     ) -> None:
-        super().__init__(plans, selection, settings, seed)
-        self._c1, self._c2 = float(settings.c1), float(settings.c2)
+        super().__init__(plans, selection, seed, log_space)
+        self._c1, self._c2 = float(penalties.c1), float(penalties.c2)
         self._remember(STIFFNESS, selection.scales / RATE)
         self._remember(ROOT, selection.scales * FIRST_ROOT)
 
     @property
     def rule(self) -> Rule:
-        return Rule(RULES["sgd"], l1=self._c1 * self.n_epochs, l2=self._c2 * self.n_epochs)
+        return Rule(RULES["ftrl"], l1=self._c1 * self.n_epochs, l2=self._c2 * self.n_epochs)
 
     @property
     def state(self) -> WeightStates:
@@ -66,39 +71,55 @@ class Sgd(Online):
         self._remember(ROOT, roots)
         self._remember(DUAL, duals)
 
-    def penalty(self, weights: Vector) -> float:
-        sizes = np.abs(weights)
-        terms = sizes * (self._c1 + self._c2 * sizes / self._selection.copies)
-        return float(np.sum(terms, dtype=np.float64))
-
     def sweep(self) -> None:
         super().sweep()
-        self.value += self.penalty(self.weights)
+        self.value += self._selection.penalty(self.weights, self._c1, self._c2)
 
 
-class MistakeDriven(Online):
-    """The perceptron, passive-aggressive and AROW."""
+class Perceptron(Online):
+    """It corrects the weights by a step of 1 for each sequence that it tags wrongly."""
 
     step_size = 1
+    may_average = True
 
     def __init__(
-        self, plans: Plans, selection: Selection, settings: Settings, seed: int | None
+        self,
+        plans: Plans,
+        selection: Selection,
+        seed: int | None,
+        log_space: bool,
+        own: MistakeParameters,
     ) -> None:
-        super().__init__(plans, selection, settings, seed)
-        self._remember(VARIANCE, np.full_like(selection.copies, settings.variance))
+        super().__init__(plans, selection, seed, log_space)
+        self._own = own
+        self._remember(VARIANCE, np.full_like(selection.copies, own.variance))
 
     @property
     def rule(self) -> Rule:
-        settings = self._settings
-        rule = Rule(RULES[settings.algorithm])
-        if settings.algorithm == "arow":
-            return rule._replace(cost_power=1, slack=settings.gamma)
-        rule = rule._replace(cost_power=0.5 if settings.error_sensitive else 0)
-        capped, damped = rule._replace(max_size=settings.c), rule._replace(slack=0.5 / settings.c)
-        return (rule, capped, damped)[settings.pa_type]
+        return Rule(RULES["perceptron"])
 
     @property
     def weights(self) -> Vector:
-        if self._settings.algorithm == "arow" or not self._settings.averaging:
+        if not (self.may_average and self._own.averaging):
             return super().weights
         return super().weights - self._recall(LAG) / np.float32(self.n_steps + 1)
+
+
+class PassiveAggressive(Perceptron):
+    """Its step is just long enough to give the gold path a margin."""
+
+    @property
+    def rule(self) -> Rule:
+        own = self._own
+        rule = Rule(RULES["passive-aggressive"], cost_power=0.5 if own.error_sensitive else 0)
+        return (rule, rule._replace(max_size=own.c), rule._replace(slack=0.5 / own.c))[own.pa_type]
+
+
+class Arow(Perceptron):
+    """Each weight has a variance, which shrinks as the weight is corrected, and scales its steps."""
+
+    may_average = False
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(RULES["arow"], cost_power=1, slack=self._own.gamma)

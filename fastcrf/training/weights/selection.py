@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from ..._base.errors import warn
 from ...features.batch import Batch
-from ...features.encoders import TemplateEncoder
 from ...features.template import EDGE_PREFIX
 from ...model.keys import NONE, Keys, find, pack, unpack
-from ...model.parameters import Settings
+from ...model.parameters import FeatureParameters
 from ...model.weight_index import Vector, WeightIndex, frequency_tiers
 from ..data.dataset import Dataset
-from ..data.memory import check_room
+from ..data.memory import Footprint, check_room
 from ._counts import count_cooccurrences, tally, unpack_labels
 from .edge_counts import count_edge_entries, count_edge_pairs, seen_transitions
 
@@ -53,6 +52,10 @@ class Selection:
             return np.broadcast_to(np.float32(1), self.copies.shape)  # which takes no memory
         return self._by_weight(np.sqrt(np.maximum(means, 1)))
 
+    def penalty(self, trained: Vector, c1: float, c2: float) -> float:
+        sizes = np.abs(trained)
+        return float(np.sum(sizes * (c1 + c2 * sizes / self.copies), dtype=np.float64))
+
     def expand(self, trained: Vector) -> tuple[NDArray[np.int64], WeightIndex, Vector]:
         """The model's attributes, commonest first, and its weights, without those that are zero."""
         weight_index, weights = self.trained.without_zeros(trained / self.copies)
@@ -83,7 +86,9 @@ class Selection:
         return np.concatenate([np.ones(self.trained.n_transitions, np.float32), states])
 
 
-def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = None) -> Selection:
+def select_weights(
+    dataset: Dataset, features: FeatureParameters, footprint: Footprint, known: Keys | None = None
+) -> Selection:
     """The weights that the data calls for. `known` ones join them, and then there are no twins."""
     n_attributes, n_labels = len(dataset.attributes), len(dataset.labels)
     frequencies, signatures, squares, seen = tally(dataset.shards, n_attributes, n_labels)
@@ -93,9 +98,9 @@ def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = No
             in_vector[columns] = True
             frequencies[columns] += len(vectors)
             squares[columns] += np.einsum("tc,tc->c", vectors, vectors, dtype=np.float64)
-    is_edge = _edge_attributes(dataset, settings)
-    if settings.edge_prefix and known is None and not is_edge.any():
-        warn(f"no attribute starts with {settings.edge_prefix!r}")
+    is_edge = _edge_attributes(dataset, features)
+    if features.edge_prefix and known is None and not is_edge.any():
+        warn(f"no attribute starts with {features.edge_prefix!r}")
     signatures[is_edge] = ~signatures[is_edge]
     signatures[in_vector] = 1 + np.flatnonzero(in_vector)  # like no other
     first_twin = _first_equal(signatures) if known is None else np.arange(n_attributes)
@@ -103,15 +108,15 @@ def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = No
     is_first = n_twins > 0
 
     # An attribute has weights for the outcomes that are listed, or else it is full, and has all.
-    if settings.all_possible_states:
+    if features.all_possible_states:
         counts = np.where(is_edge, count_edge_entries(dataset, is_edge), frequencies)
-        is_full = in_vector | (counts >= max(settings.min_freq, 1))
-        listed = WeightIndex.from_sizes(_transitions(dataset, settings), counts * 0, counts[:0])
+        is_full = in_vector | (counts >= max(features.min_freq, 1))
+        listed = WeightIndex.from_sizes(_transitions(dataset, features), counts * 0, counts[:0])
     else:
-        is_full, listed = in_vector, _seen_index(dataset, settings, seen, is_edge)
+        is_full, listed = in_vector, _seen_index(dataset, features, seen, is_edge)
     sizes = np.where(is_full, np.where(is_edge, n_labels**2, n_labels), listed.sizes)
     n_weights, n_trained = (listed.n_transitions + int(s.sum()) for s in (sizes, sizes[is_first]))
-    _check_size(dataset, settings, n_weights, n_trained)
+    _check_size(dataset, features, footprint, n_weights, n_trained)
 
     trained = listed.with_pairs((is_first & ~is_full).repeat(listed.sizes))
     if is_full.any() or known is not None:
@@ -123,37 +128,40 @@ def select_weights(dataset: Dataset, settings: Settings, known: Keys | None = No
     return Selection(n_weights, trained, first_twin, n_twins, frequencies, squares)
 
 
-def _edge_attributes(dataset: Dataset, settings: Settings) -> NDArray[np.bool_]:
-    if isinstance(dataset.encoder, TemplateEncoder):
-        if settings.edge_prefix is not None:
+def _edge_attributes(dataset: Dataset, features: FeatureParameters) -> NDArray[np.bool_]:
+    if dataset.encoder.template:
+        if features.edge_prefix is not None:
             raise ValueError("edge_prefix is for attributes; in a template, write B lines instead")
         return dataset.attributes.start_with(EDGE_PREFIX)
-    if settings.edge_prefix is None:
+    if features.edge_prefix is None:
         return np.zeros(len(dataset.attributes), np.bool_)
-    return dataset.attributes.start_with(settings.edge_prefix)
+    return dataset.attributes.start_with(features.edge_prefix)
 
 
-def _transitions(dataset: Dataset, settings: Settings) -> NDArray[np.bool_]:
-    encoder, shape = dataset.encoder, (len(dataset.labels),) * 2
-    if isinstance(encoder, TemplateEncoder) and not encoder.template.has_transitions:
+def _transitions(dataset: Dataset, features: FeatureParameters) -> NDArray[np.bool_]:
+    template, shape = dataset.encoder.template, (len(dataset.labels),) * 2
+    if template and not template.has_transitions:
         return np.zeros(shape, np.bool_)
     return (
-        np.ones(shape, np.bool_) if settings.all_possible_transitions else seen_transitions(dataset)
+        np.ones(shape, np.bool_) if features.all_possible_transitions else seen_transitions(dataset)
     )
 
 
 def _seen_index(
-    dataset: Dataset, settings: Settings, seen: NDArray[np.uint64], is_edge: NDArray[np.bool_]
+    dataset: Dataset,
+    features: FeatureParameters,
+    seen: NDArray[np.uint64],
+    is_edge: NDArray[np.bool_],
 ) -> WeightIndex:
-    weight_index = WeightIndex.from_sizes(_transitions(dataset, settings), *unpack_labels(seen))
-    if settings.min_freq > 1:
+    weight_index = WeightIndex.from_sizes(_transitions(dataset, features), *unpack_labels(seen))
+    if features.min_freq > 1:
         counts = count_cooccurrences(dataset.shards, weight_index.starts, weight_index.outcomes)
-        weight_index = weight_index.with_pairs(counts >= settings.min_freq)
+        weight_index = weight_index.with_pairs(counts >= features.min_freq)
     if not is_edge.any():
         return weight_index
     keys, pair_counts = count_edge_pairs(dataset, is_edge)
     states = weight_index.with_pairs((~is_edge).repeat(weight_index.sizes))
-    return states.with_keys(keys[pair_counts >= settings.min_freq])
+    return states.with_keys(keys[pair_counts >= features.min_freq])
 
 
 def _every_outcome(attributes: NDArray[np.bool_], n_labels: int, *, of_pairs: bool) -> Keys:
@@ -162,9 +170,15 @@ def _every_outcome(attributes: NDArray[np.bool_], n_labels: int, *, of_pairs: bo
     return pack(*np.ix_(np.flatnonzero(attributes), previous, labels)).ravel()
 
 
-def _check_size(dataset: Dataset, settings: Settings, n_weights: int, n_trained: int) -> None:
+def _check_size(
+    dataset: Dataset,
+    features: FeatureParameters,
+    footprint: Footprint,
+    n_weights: int,
+    n_trained: int,
+) -> None:
     lengths = chain.from_iterable(np.diff(shard.batch.starts).tolist() for shard in dataset.shards)
-    check_room(settings, len(dataset.labels), n_weights, n_trained, lengths)
+    check_room(features, footprint, len(dataset.labels), n_weights, n_trained, lengths)
     if n_weights > MAX_WEIGHTS:
         raise ValueError(
             f"{n_weights:,} weights are over the limit of {MAX_WEIGHTS:,}; raise min_freq, or turn "

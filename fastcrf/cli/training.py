@@ -1,0 +1,125 @@
+"""What `fastcrf train` and `fastcrf tune` do. The docstrings are the help texts."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+from typing import Any
+
+from .. import tuning
+from .._base.files import is_stream
+from ..crf import CRF
+from ..estimators.base import Estimator
+from ..features.template import Template
+from ..hmm import HMM
+from ..labels.schemes import SCHEMES
+from ..loading import ESTIMATORS, load
+from ..model.parameters import DECLARED
+from . import inputs
+from .outputs import check_model_output
+
+
+def train(options: Namespace) -> None:
+    """Train a model on a labelled file."""
+    from ..training.loop.checkpoint import discard_checkpoint  # Only training imports this.
+
+    if options.update:
+        return _update(options)
+    tagger = _untrained(options, ESTIMATORS[options.estimator])
+    if isinstance(tagger, HMM):
+        if options.dev or options.warm_start or options.checkpoint:
+            raise ValueError(
+                "an HMM only counts, so it takes no --dev, --warm-start or --checkpoint"
+            )
+        return _save(tagger.fit(inputs.corpus(options, None)), options)
+    start = load(options.warm_start) if options.warm_start else None
+    if start:
+        inputs.read_as_trained(options, start)
+    dev = (
+        inputs.corpus(options, start, inputs.text_file(options.dev, options))
+        if options.dev
+        else None
+    )
+    checkpoint = _checkpoint_path(options)
+    if checkpoint and options.restart:
+        discard_checkpoint(checkpoint)
+    try:
+        tagger.fit(
+            inputs.corpus(options, start),
+            X_dev=dev,
+            warm_start=start,
+            checkpoint=checkpoint,
+            checkpoint_every=options.checkpoint_every,
+        )
+    except KeyboardInterrupt:
+        if checkpoint and os.path.exists(checkpoint):
+            print(f"fastcrf: run the same command to go on from {checkpoint}", file=sys.stderr)
+        raise
+    _save(tagger, options)
+    if checkpoint:
+        discard_checkpoint(checkpoint)
+
+
+def tune(options: Namespace) -> None:
+    """Search for the best c1 and c2, list their scores, and train a model with them."""
+    params = _untrained(options, CRF).get_params() | {"c1": options.c1s, "c2": options.c2s}
+    dev = (
+        inputs.corpus(options, None, inputs.text_file(options.dev, options))
+        if options.dev
+        else None
+    )
+    corpus = inputs.corpus(options, None)
+    result = tuning.tune(corpus, folds=options.folds, X_dev=dev, **params)
+    _save(result.crf, options)
+    print(result)
+
+
+def _update(options: Namespace) -> None:
+    if options.dev or options.checkpoint or options.estimator != "crf":
+        raise ValueError("--update makes one pass, so it takes no --dev, --checkpoint or --kind")
+    check_model_output(options.model)
+    tagger = load(options.update)
+    if not isinstance(tagger, CRF):
+        raise ValueError(
+            f"only a CRF learns more, and {options.update} is an {tagger.KIND.upper()}"
+        )
+    inputs.configured(tagger.set_params(**_parameters(options)), options)
+    inputs.read_as_trained(options, tagger)
+    _save(tagger.partial_fit(inputs.corpus(options, tagger)), options)
+
+
+def _untrained(options: Namespace, kind: type[Estimator]) -> Any:
+    check_model_output(options.model)
+    params = _parameters(options)
+    if kind is HMM:
+        params.pop("verbose", None)  # it has no progress to show
+    return inputs.configured(kind(**params), options)
+
+
+def _parameters(options: Namespace) -> dict[str, Any]:
+    params = {k: v for k, v in vars(options).items() if k in DECLARED and v is not None}
+    if options.template:
+        params["template"] = Template.from_file(options.template, encoding=options.encoding)
+    if options.topology and options.topology not in SCHEMES:
+        if not os.path.exists(options.topology):
+            raise ValueError(f"--topology takes a file of pairs, or one of {', '.join(SCHEMES)}")
+        params["topology"] = inputs.allowed_pairs(options.topology, options.encoding)
+    return params
+
+
+def _checkpoint_path(options: Namespace) -> str | None:
+    if not options.checkpoint and is_stream(options.model):
+        return None
+    path: str = options.checkpoint or f"{options.model}.checkpoint"
+    if os.path.realpath(path) == os.path.realpath(options.model):
+        raise ValueError(f"the checkpoint would overwrite {options.model}")
+    return path
+
+
+def _save(tagger: Estimator, options: Namespace) -> None:
+    from ..training.loop.progress import is_watched
+
+    tagger.save(options.model)
+    if is_watched(getattr(options, "verbose", None)):
+        print(f"{options.model}: {tagger.summary_}", file=sys.stderr)
