@@ -3,8 +3,6 @@
 Today's pickles hold plain values (see `Estimator.__getstate__`), so this list never grows.
 """
 
-from __future__ import annotations
-
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType

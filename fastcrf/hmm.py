@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ._base.arrays import Doubles
 from .estimators.base import Estimator
 from .features.blocks import LabelSequences, Sequences
 from .model.parameters import HmmParameters, documented
@@ -37,8 +37,6 @@ class HMM(HmmParameters, Estimator):
 
         return self._use(train_hmm(X, y, sample_weight, self._settings()))
 
-    def joint_log_likelihood(
-        self, X: Sequences, y: LabelSequences | None = None
-    ) -> NDArray[np.float64]:
+    def joint_log_likelihood(self, X: Sequences, y: LabelSequences | None = None) -> Doubles:
         """log p(words, labels) for each sequence, given its length. A None in `y` is summed out."""
         return np.fromiter(self.predictor_.log_likelihoods(X, y, normalised=False), np.float64)

@@ -8,8 +8,6 @@
 A score of -inf forbids. Float64 emissions are summed in float64, and all others in float32.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from copy import copy
 from typing import Any, NamedTuple, TypeVar
@@ -17,8 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._base.arrays import offsets, runs
-from ._base.checks import aligned, check_count
+from ._base.arrays import Bools, Doubles, Int64s, aligned, check_count, offsets, runs
 from ._base.threads import Workers
 from ._core import BUNDLE_SIZE, SCORING_COST, ScoresPosterior
 
@@ -26,7 +23,6 @@ __all__ = ["LEFT_OUT", "Gradients", "Lattice"]
 
 Result = TypeVar("Result")
 Reals = NDArray[np.floating[Any]]
-Doubles = NDArray[np.float64]
 
 LEFT_OUT = -100  # the tag of a position that is left out
 THREAD_WORK = 1 << 24  # less is not worth starting a thread for
@@ -77,13 +73,13 @@ class Lattice:
         marginals: Reals = self._sums(None, np.ones(len(self._emissions)), of_chain=False)[1]
         return marginals
 
-    def viterbi(self) -> NDArray[np.int64]:
+    def viterbi(self) -> Int64s:
         """The (batch, length) tags of the best paths, with LEFT_OUT where the mask says so."""
         tags = np.full(self._shape, LEFT_OUT, np.int64)
         self._ask(lambda posterior: tags.put(posterior.places, posterior.decode()))
         return tags
 
-    def nbest(self, n: int) -> tuple[NDArray[np.int64], Doubles]:
+    def nbest(self, n: int) -> tuple[Int64s, Doubles]:
         """The (n, batch, length) tags of the n best paths, and their (n, batch) log probabilities.
 
         Where a row has fewer, the rest have LEFT_OUT and -inf.
@@ -143,7 +139,7 @@ class Lattice:
         return results
 
     def _sums(
-        self, tags: NDArray[np.int64] | None, weights: Doubles | None, *, of_chain: bool = True
+        self, tags: Int64s | None, weights: Doubles | None, *, of_chain: bool = True
     ) -> list[Any]:
         """Each row's log Z less its tags' score and, given weights, their sum's derivatives."""
         if weights is None:
@@ -155,7 +151,7 @@ class Lattice:
         return [totals, d_emissions, d_chain]
 
     def _ask(
-        self, question: Callable[[ScoresPosterior], Result], tags: NDArray[np.int64] | None = None
+        self, question: Callable[[ScoresPosterior], Result], tags: Int64s | None = None
     ) -> list[Result]:
         """The answers for each thread's share of the rows."""
         n_rows, _, n_labels = self._emissions.shape
@@ -164,7 +160,7 @@ class Lattice:
         if mask is not None and n_rows > BUNDLE_SIZE:  # rows that step together should end together
             rows = rows[np.argsort(mask.sum(axis=1), kind="stable")]
 
-        def ask(share: NDArray[np.int64]) -> Result:
+        def ask(share: Int64s) -> Result:
             return question(ScoresPosterior(self._emissions, self._chain, mask, share, tags))
 
         work = self._emissions.size * (n_labels + SCORING_COST)
@@ -182,7 +178,7 @@ def _shaped(name: str, values: ArrayLike, *shape: int) -> NDArray[Any]:
     return array
 
 
-def _switches(name: str, values: ArrayLike, *shape: int) -> NDArray[np.bool_]:
+def _switches(name: str, values: ArrayLike, *shape: int) -> Bools:
     array = _shaped(name, values, *shape)
     switches = np.ascontiguousarray(array, np.bool_)
     if array.dtype != np.bool_ and not np.array_equal(array, switches):

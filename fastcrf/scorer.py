@@ -1,7 +1,5 @@
 """A scorer for scikit-learn's searches. It needs nothing from scikit-learn itself."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .corpora.sentence import gold_labels

@@ -1,7 +1,5 @@
 """`tune`: choose c1 and c2 by held-out F1."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral

@@ -132,7 +132,8 @@ def test_loading_and_tagging_import_no_training(demo_dir, name):
 @pytest.mark.parametrize("estimator", [CRF, MEMM, HMM])
 def test_help_describes_every_parameter(estimator):
     for name, parameter in inspect.signature(estimator.__init__).parameters.items():
-        assert name == "self" or f"{name} (default {parameter.default!r}): " in estimator.__doc__
+        entry = estimator.__doc__.partition(f" {name} (default {parameter.default!r}): ")[2]
+        assert name == "self" or (entry and not entry.startswith("None"))
 
 
 def test_a_new_algorithm_is_one_entry(monkeypatch, train):

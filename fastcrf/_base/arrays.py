@@ -1,13 +1,17 @@
-"""Index arithmetic for rows of unequal length that lie end to end."""
+"""Array types and checks, and arithmetic for rows of unequal length that lie end to end."""
 
-from __future__ import annotations
-
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Integers: TypeAlias = NDArray[np.integer[Any]]
+Int32s: TypeAlias = NDArray[np.int32]
+Int64s: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
+Bools: TypeAlias = NDArray[np.bool_]
 
 
 def offsets(sizes: ArrayLike) -> NDArray[np.int64]:
@@ -27,3 +31,14 @@ def runs(firsts: Integers, sizes: Integers) -> NDArray[np.int64]:
 def row_of(starts: Integers, indices: Integers | int) -> NDArray[np.intp]:
     """The row that holds each index."""
     return np.asarray(np.searchsorted(starts, indices, side="right") - 1)
+
+
+def check_count(n: object) -> None:
+    if not isinstance(n, Integral) or int(n) < 1:
+        raise ValueError(f"n must be an integer from 1, not {n!r}")
+
+
+def aligned(values: ArrayLike) -> NDArray[Any]:
+    """As an array, copied if it lies at an address where the kernels could not read it."""
+    array = np.asarray(values)
+    return array if array.flags.aligned else array.copy()

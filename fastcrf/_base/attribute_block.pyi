@@ -1,14 +1,8 @@
-import numpy as np
-from numpy.typing import NDArray
-
+from .arrays import Floats, Int32s, Int64s
 from .strings import StringTable
 
 class AttributeBlock:
     n_tokens: int
     def numbered(self, table: StringTable, grow: bool) -> AttributeBlock: ...
     def extend(self, other: AttributeBlock) -> None: ...
-    def to_arrays(
-        self,
-    ) -> tuple[
-        NDArray[np.int64], NDArray[np.int64], NDArray[np.int32], NDArray[np.float32] | None
-    ]: ...
+    def to_arrays(self) -> tuple[Int64s, Int64s, Int32s, Floats | None]: ...

@@ -1,7 +1,5 @@
 """Plain text for a terminal."""
 
-from __future__ import annotations
-
 
 def visible(text: str) -> str:
     """Quoted if it has characters that a terminal would act on, or that cannot be seen."""

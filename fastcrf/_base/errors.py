@@ -1,7 +1,5 @@
 """Say where in the input an error happened, and where in the caller's code a warning did."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from types import FrameType

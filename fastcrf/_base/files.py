@@ -1,7 +1,5 @@
 """Write a file so that a crash leaves the old one whole."""
 
-from __future__ import annotations
-
 import errno
 import glob
 import os

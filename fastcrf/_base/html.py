@@ -4,8 +4,6 @@ Results draw themselves from these parts. Colours are translucent and the text's
 inherited, so they suit light and dark themes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from html import escape
 

@@ -1,7 +1,5 @@
 """The cores and the memory that this process may use, within a container's or a shell's limits."""
 
-from __future__ import annotations
-
 import math
 import mmap
 import os

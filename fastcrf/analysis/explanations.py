@@ -1,7 +1,5 @@
 """Why a model scores a labelling as it does, and which of its weights matter most."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,8 +10,8 @@ from .._base.arrays import runs
 from .._base.display import visible
 from .._base.html import card, element, isolated, picture
 from ..labels.ids import Label, LabelIds
-from ..model.keys import NONE, OUTCOMES, Keys, pack, unpack
 from ..model.model import Model
+from ..model.weight_index import NONE, OUTCOMES, Keys, pack, unpack
 
 LABEL_BIAS = "(label bias)"
 SHOWN = 8  # contributions of each token, in a picture
@@ -57,10 +55,7 @@ class Explanation:
     def __str__(self) -> str:
         lines = []
         for index, token in enumerate(self.tokens):
-            name, label = (
-                _token_name(token.token, index),
-                visible(str(token.label)),
-            )
+            name, label = (_token_name(token.token, index), visible(str(token.label)))
             lines.append(f"{name}  {label}  {token.score:+.3f}")
             lines += [f"  {c.score:+8.3f}  {visible(c.name)}" for c in token.contributions]
         return "\n".join(lines)

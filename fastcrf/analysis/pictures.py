@@ -1,7 +1,5 @@
 """A picture of a model: a heat map of its transitions, and each label's strongest features."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 

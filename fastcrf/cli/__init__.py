@@ -1,7 +1,5 @@
 """The `fastcrf` command."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys
@@ -12,10 +10,11 @@ from .arguments import parse_arguments
 from .outputs import without_controls
 
 # The library's errors put Python's names in backticks. These have another name on the command line.
-_PYTHON_NAME = re.compile(r"`([a-z_]+(?:=[^`]+)?)`")
+_PYTHON_NAME = re.compile(r"`([a-z_.]+(?:=[^`]+)?)`")
 _OPTIONS = {
     "constraints": "--no-constraints",
     "n_jobs": "--jobs",
+    "os.remove": "--restart",
     "partial_fit": "--update",
     "read_features": "--format features",
     "read_spans": "--format spans",

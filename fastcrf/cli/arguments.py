@@ -1,7 +1,5 @@
 """The command line's grammar."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +15,7 @@ from ..corpora.tokenization import NAMES
 from ..formats.table import FORMATS
 from ..inference.text import SPLITS
 from ..labels.schemes import SCHEMES
-from ..model.parameters import CHECKPOINT_SECONDS, DECLARED, KINDS, LogLinearParameters
+from ..model.parameters import CHECKPOINT_SECONDS, DECLARED, DOCS, KINDS, LogLinearParameters
 from ..tuning import C1, C2
 from . import commands, training
 
@@ -189,7 +187,7 @@ def _add_parameters(parser: argparse.ArgumentParser, title: str, names: Iterable
             how: Any = (
                 {"action": argparse.BooleanOptionalAction} if kind is bool else {"type": kind}
             )
-            help = f"{declared.metadata['doc']} (default: {declared.default})"
+            help = f"{DOCS.get(name)} (default: {declared.default})"
             group.add_argument(*flags, help=help, **how)
 
 

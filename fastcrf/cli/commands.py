@@ -1,7 +1,5 @@
 """What each command does. The docstrings are the help texts."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import os

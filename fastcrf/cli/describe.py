@@ -1,7 +1,5 @@
 """A model in words, in JSON or as a page, for `inspect`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .._base.display import visible

@@ -1,7 +1,5 @@
 """Open a command's input as its options say, and otherwise as the model was trained."""
 
-from __future__ import annotations
-
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Open a command's output, and refuse one that would destroy a file."""
 
-from __future__ import annotations
-
 import gzip
 import os
 import re

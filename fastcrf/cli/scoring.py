@@ -1,7 +1,5 @@
 """The gold and predicted labels that `fastcrf eval` finds in files, when it has no model."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest

@@ -1,7 +1,5 @@
 """What `fastcrf tag` writes."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import re

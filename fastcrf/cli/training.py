@@ -1,7 +1,5 @@
 """What `fastcrf train` and `fastcrf tune` do. The docstrings are the help texts."""
 
-from __future__ import annotations
-
 import os
 import sys
 from argparse import Namespace
@@ -118,7 +116,7 @@ def _checkpoint_path(options: Namespace) -> str | None:
 
 
 def _save(tagger: Estimator, options: Namespace) -> None:
-    from ..training.loop.progress import is_watched
+    from ..training.loop.control import is_watched
 
     tagger.save(options.model)
     if is_watched(getattr(options, "verbose", None)):

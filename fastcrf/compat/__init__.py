@@ -1,7 +1,5 @@
 """Stand-ins for python-crfsuite and sklearn-crfsuite. docs/migration.md has the differences."""
 
-from __future__ import annotations
-
 import sys
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder

@@ -1,7 +1,5 @@
 """Write predictions into a column or CoNLL-U file, and leave the rest of it as it is."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import StringIO
 from itertools import chain, islice, tee

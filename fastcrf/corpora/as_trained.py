@@ -1,7 +1,5 @@
 """Read new files in the way that a model's training data was read."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """A corpus over one file, or over several in a row."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """CoNLL column files and CoNLL-U."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """How a file writes a label that is not, or not wholly, known."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

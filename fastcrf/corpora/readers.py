@@ -1,7 +1,5 @@
 """The formats of data that `read` and the command know."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """The lines of a JSON Lines export, and which of their spans a person gave and which a model."""
 
-from __future__ import annotations
-
 import json
 import unicodedata
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Text with spaces between its words, as examples of where words end."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

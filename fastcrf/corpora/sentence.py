@@ -1,7 +1,5 @@
 """A sequence of tokens with its labels, as every reader yields them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 

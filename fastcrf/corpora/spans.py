@@ -1,7 +1,5 @@
 """JSON Lines of texts and their spans, as doccano and Prodigy export them."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """CRFsuite's sparse feature files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import repeat, tee

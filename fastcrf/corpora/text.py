@@ -1,7 +1,5 @@
 """Bytes to text, in blocks of whole lines."""
 
-from __future__ import annotations
-
 import codecs
 import gzip
 import os

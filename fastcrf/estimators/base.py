@@ -10,9 +10,8 @@ from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._base.checks import check_count
+from .._base.arrays import Doubles, Floats, check_count
 from .._base.files import replacing
 from ..analysis import explanations, pictures
 from ..analysis.explanations import Feature
@@ -78,15 +77,13 @@ class Estimator(ResourceParameters, PredictionParameters, ScikitEstimator):
         predictor = self.predictor_
         return predictor.decode_one(predictor.model.inputs.encode_one(tokens))
 
-    def predict_proba(
-        self, X: Sequences, *, allowed: LabelSequences | None = None
-    ) -> list[NDArray[np.float32]]:
+    def predict_proba(self, X: Sequences, *, allowed: LabelSequences | None = None) -> list[Floats]:
         """For each sequence, a (length, labels) array of marginals, in the order of `classes_`."""
         return list(self.predictor_.marginals(X, allowed))
 
     def predict_pair_proba(
         self, X: Sequences, *, allowed: LabelSequences | None = None
-    ) -> list[NDArray[np.float32]]:
+    ) -> list[Floats]:
         """For each sequence, an array whose [t, i, j] is p(label i at t and label j at t + 1)."""
         return list(self.predictor_.pair_marginals(X, allowed))
 
@@ -142,7 +139,7 @@ class Estimator(ResourceParameters, PredictionParameters, ScikitEstimator):
         check_count(n)
         return explanations.top_features(self.model_, n, negative=negative)
 
-    def log_likelihood(self, X: Sequences, y: LabelSequences | None = None) -> NDArray[np.float64]:
+    def log_likelihood(self, X: Sequences, y: LabelSequences | None = None) -> Doubles:
         """log p(labels | tokens) for each sequence, without constraints or label bias."""
         return np.fromiter(self.predictor_.log_likelihoods(X, y), np.float64)
 

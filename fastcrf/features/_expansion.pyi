@@ -1,9 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from .._base.arrays import Int32s, Int64s
 from .._base.attribute_block import AttributeBlock
 from .._base.strings import StringTable
 
@@ -11,9 +9,7 @@ MACRO_LIMIT: int
 
 class Expander:
     columns: tuple[int, ...]
-    def __init__(
-        self, fields: list[tuple[int, tuple[Transform, ...]]], lines: list[Line]
-    ) -> None: ...
+    def __init__(self, fields: list[Any], lines: list[Any]) -> None: ...
     def expand(
         self,
         sequences: list[Sequence[Any]],
@@ -21,5 +17,5 @@ class Expander:
         first: int,
         table: StringTable,
         grow: bool,
-    ) -> tuple[NDArray[np.int64], NDArray[np.int32]]: ...
+    ) -> tuple[Int64s, Int32s]: ...
     def expand_one(self, tokens: list[Any], table: StringTable) -> AttributeBlock: ...

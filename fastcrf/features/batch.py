@@ -5,24 +5,23 @@ from __future__ import annotations
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._base.arrays import Integers, offsets, runs
+from .._base.arrays import Floats, Int32s, Int64s, Integers, offsets, runs
 from .._base.attribute_block import AttributeBlock
 
 
 class Batch(NamedTuple):
     """Sequences of tokens of attributes, as compressed sparse rows and a dense matrix."""
 
-    starts: NDArray[np.int64]  # each sequence's first token, then the number of tokens
-    token_starts: NDArray[np.int64]  # each token's first entry, then the number of entries
-    attributes: NDArray[np.int32]  # by entry; -1 for an attribute that the model lacks
-    values: NDArray[np.float32] | None  # by entry; None when all are 1
-    vectors: NDArray[np.float32] | None = None  # a row of further values for each token
-    columns: NDArray[np.int32] | None = None  # the attribute of each column of those
+    starts: Int64s  # each sequence's first token, then the number of tokens
+    token_starts: Int64s  # each token's first entry, then the number of entries
+    attributes: Int32s  # by entry; -1 for an attribute that the model lacks
+    values: Floats | None  # by entry; None when all are 1
+    vectors: Floats | None = None  # a row of further values for each token
+    columns: Int32s | None = None  # the attribute of each column of those
 
     @staticmethod
-    def from_table(starts: NDArray[np.int64], ids: NDArray[np.int32]) -> Batch:
+    def from_table(starts: Int64s, ids: Int32s) -> Batch:
         """From a row of ids for each token."""
         n_tokens, width = ids.shape
         return Batch(starts, np.arange(n_tokens + 1, dtype=np.int64) * width, ids.ravel(), None)
@@ -38,7 +37,7 @@ class Batch(NamedTuple):
         starts = offsets(lengths), offsets(sizes)
         return Batch(*starts, self.attributes[entries], values, vectors, self.columns), tokens
 
-    def entries(self) -> tuple[Integers, NDArray[np.int64], NDArray[np.float32]]:
+    def entries(self) -> tuple[Integers, Int64s, Floats]:
         """The token, attribute and value of each entry that the model knows, vectors included."""
         tokens = np.arange(self.starts[-1])
         owners, attributes = tokens.repeat(np.diff(self.token_starts)), self.attributes

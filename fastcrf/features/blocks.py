@@ -1,7 +1,5 @@
 """Whatever the user passes as X and y, cut into blocks of whole sequences."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice

@@ -1,7 +1,5 @@
 """The template that a model gets when it is given none."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from .template import Template

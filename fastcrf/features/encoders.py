@@ -192,7 +192,7 @@ def with_template(table: TrainingTable, template: Template) -> TemplateEncoder:
 
 
 def choose_encoder(block: Block, template: Template | None, as_columns: bool) -> Encoder:
-    """The encoder that the first token of the training data calls for, unless it is `as_columns`."""
+    """Choose by the training data's first token, unless the data is known to be `as_columns`."""
     first: Any = next(filter(len, block.objects), None)
     if first is None or is_matrix(first):
         if as_columns:

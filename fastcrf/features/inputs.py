@@ -1,7 +1,5 @@
 """Cut new input into blocks, and encode them as a model's training data was encoded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from operator import is_
 from typing import Any

@@ -1,7 +1,5 @@
 """Numbers that come as arrays: NumPy vectors and matrices, and SciPy's sparse matrices."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The container of model files and checkpoints: a NumPy .npz archive with a JSON header."""
 
-from __future__ import annotations
-
 import io
 import json
 from collections.abc import Iterator, Mapping

@@ -13,11 +13,10 @@ from .._base.strings import Strings
 from ..features.encoders import AttributeEncoder
 from ..labels.constraints import decode_bias
 from ..labels.ids import MAX_LABELS
-from ..model.keys import FIRST_PAIR, NONE, pack
 from ..model.model import Model, check_weights
 from ..model.parameters import Settings
 from ..model.trained import Summary, TrainedModel
-from ..model.weight_index import WeightIndex
+from ..model.weight_index import FIRST_PAIR, NONE, WeightIndex, pack
 from ._cqdb import read_strings, write_strings
 
 MAGIC = b"lCRF"

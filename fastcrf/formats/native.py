@@ -5,9 +5,8 @@ change the file. The record of training is read as it stands, and is not checked
 rules or defaults.
 """
 
-from __future__ import annotations
-
 import io
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from ..labels.constraints import as_listed
 from ..labels.ids import MAX_LABELS, is_label
 from ..labels.schemes import SCHEMES
 from ..model.model import Model, check_weights
-from ..model.parameters import STORED, Settings, check
+from ..model.parameters import STORED, PredictionParameters, Settings, check
 from ..model.trained import Iteration, Summary, TrainedModel
 from ..model.weight_index import Structure, WeightIndex
 from .archive import MAGIC, open_archive, write_archive
@@ -107,7 +106,8 @@ def _with_record(model: Model, notes: dict[str, Any]) -> TrainedModel:
     saved |= {name: as_listed(saved[name]) for name in ("constraints", "topology")}
     saved["label_bias"] = None if saved["label_bias"] is None else dict(saved["label_bias"])
     saved["tokenizer"] = from_json(saved["tokenizer"])
-    check(kind=saved["kind"], tokenizer=saved["tokenizer"])
+    # Those that tagging uses must be sound. The others are only a record.
+    check(kind=saved["kind"], **{f.name: saved[f.name] for f in fields(PredictionParameters)})
     template = None if notes["builtin_template"] else model.encoder.template
     summary = Summary(*(notes["summary"][key] for key in SUMMARY_KEYS))
     summary = summary._replace(history=[Iteration(*each) for each in summary.history])

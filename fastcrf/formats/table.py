@@ -1,7 +1,5 @@
 """The model formats that `load`, `save` and the command know."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 from ..model.trained import TrainedModel

@@ -1,7 +1,5 @@
 """Everything that a model can be asked about new input, as streams with a result a sequence."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -9,11 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._base.arrays import offsets, row_of
+from .._base.arrays import Floats, check_count, offsets, row_of
 from .._base.attribute_block import AttributeBlock
-from .._base.checks import check_count
 from .._base.threads import Workers
 from .._core import Decoder, Plan, PlanPosterior, Posterior, name_columns, name_labels
 from ..corpora.text import between_pauses
@@ -27,7 +23,6 @@ from ..labels.schemes import find_chunks
 from ..model.model import Model
 
 Result = TypeVar("Result")
-Floats = NDArray[np.float32]
 
 FEW_PATHS = 10
 

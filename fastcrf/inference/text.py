@@ -1,7 +1,5 @@
 """From raw text to its entities, or to its words."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence

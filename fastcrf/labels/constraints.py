@@ -1,14 +1,13 @@
 """What constraints and label biases add to a model's scores."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from .._base.arrays import Bools, Doubles, Floats
 from .._base.errors import warn
 from .ids import Label, is_label, is_ordered_items
 from .schemes import SCHEMES, allowed_pairs, parse_labels
@@ -46,9 +45,7 @@ def as_listed(constraints: Constraints) -> Constraints:
     return [(previous, label) for previous, label in constraints]
 
 
-def pair_scores(
-    labels: Sequence[Label], detected: str | None, constraints: Constraints
-) -> NDArray[np.float64]:
+def pair_scores(labels: Sequence[Label], detected: str | None, constraints: Constraints) -> Doubles:
     """The pair table (see schemes.py) with -inf for what is forbidden."""
     if constraints is None or (constraints == "auto" and detected is None):
         return np.zeros((len(labels) + 1,) * 2)
@@ -65,14 +62,14 @@ def pair_scores(
     return scores
 
 
-def _label_scores(labels: Sequence[Label], bias: LabelBias) -> NDArray[np.float64]:
+def _label_scores(labels: Sequence[Label], bias: LabelBias) -> Doubles:
     bias = bias or {}
     if unknown := bias.keys() - set(labels):
         raise ValueError(f"label_bias names {_listing(unknown)}, which the model lacks")
     return np.array([bias.get(label, 0) for label in labels], np.float64)
 
 
-def chain_scores(pairs: NDArray[np.float64], biases: ArrayLike = 0) -> NDArray[np.float32] | None:
+def chain_scores(pairs: Doubles, biases: ArrayLike = 0) -> Floats | None:
     """A pair table and a score for each label as a chain; None if it would add nothing.
 
     A chain has a row from each label, and then those for every, the first and the last token.
@@ -84,7 +81,7 @@ def chain_scores(pairs: NDArray[np.float64], biases: ArrayLike = 0) -> NDArray[n
 
 def decode_bias(
     labels: Sequence[Label], detected: str | None, constraints: Constraints, bias: LabelBias
-) -> NDArray[np.float32] | None:
+) -> Floats | None:
     return chain_scores(pair_scores(labels, detected, constraints), _label_scores(labels, bias))
 
 
@@ -97,7 +94,7 @@ def _is_pair(value: object) -> bool:
     )
 
 
-def _listed_pairs(labels: Sequence[Label], pairs: Collection[Pair]) -> NDArray[np.bool_]:
+def _listed_pairs(labels: Sequence[Label], pairs: Collection[Pair]) -> Bools:
     ids = {label: index for index, label in enumerate([*labels, None])}
     allowed = np.zeros((len(ids), len(ids)), np.bool_)
     for previous, label in pairs:

@@ -7,9 +7,8 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._base.arrays import Integers, offsets, runs
+from .._base.arrays import Bools, Int32s, Int64s, Integers, offsets, runs
 
 Label: TypeAlias = str | int
 PartialLabel: TypeAlias = Label | Set[Label] | None  # this one, one of these, or any
@@ -26,9 +25,9 @@ class Labelling(NamedTuple):
     rise. The empty set stands for an unknown label.
     """
 
-    ids: NDArray[np.int32]
-    set_starts: NDArray[np.int64]
-    members: NDArray[np.int32]
+    ids: Int32s
+    set_starts: Int64s
+    members: Int32s
 
     @property
     def is_partial(self) -> bool:
@@ -42,7 +41,7 @@ class Labelling(NamedTuple):
         owners = np.concatenate([whole, sets.repeat(ends - firsts)])
         return owners, np.concatenate([ids[whole], self.members[runs(firsts, ends - firsts)]])
 
-    def below(self, n_labels: int) -> tuple[Labelling, NDArray[np.bool_]]:
+    def below(self, n_labels: int) -> tuple[Labelling, Bools]:
         """Without the labels from `n_labels` on, and which tokens that leaves with none."""
         kept = self.members < n_labels
         starts = offsets(kept)[self.set_starts]

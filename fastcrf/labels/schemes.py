@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.arrays import Integers
+from .._base.arrays import Bools, Int32s, Integers
 from .ids import Label
 
 # Each scheme's prefixes.
@@ -28,15 +28,15 @@ class Tags(NamedTuple):
     """A label set read as chunk tags. Both arrays are indexed by label id."""
 
     roles: NDArray[np.str_]  # one of B, I, O, E, S
-    types: NDArray[np.int32]  # index into type_names; -1 for an outside label
+    types: Int32s  # index into type_names; -1 for an outside label
     type_names: Sequence[Label]  # "" is the type of a bare prefix
 
-    def has_role(self, roles: str) -> NDArray[np.bool_]:
+    def has_role(self, roles: str) -> Bools:
         return np.array([role in roles for role in self.roles.tolist()], np.bool_)
 
-    def joined_pairs(self) -> NDArray[np.bool_]:
+    def joined_pairs(self) -> Bools:
         """For each two adjacent labels, whether they are in one chunk."""
-        same_type: NDArray[np.bool_] = self.types[:, None] == self.types
+        same_type: Bools = self.types[:, None] == self.types
         return self.has_role("BI")[:, None] & self.has_role("IE") & same_type
 
 
@@ -75,14 +75,14 @@ def count_pairs(
     return np.bincount((path[:-1] * size + path[1:])[known], amounts, size**2).reshape(size, size)
 
 
-def allowed_pairs(labels: Sequence[Label], scheme: str) -> NDArray[np.bool_]:
+def allowed_pairs(labels: Sequence[Label], scheme: str) -> Bools:
     """The pair table of which label may follow which, start a sequence or end it."""
     if scheme not in SCHEMES:
         raise ValueError(f"unknown scheme {scheme!r}; choose one of {', '.join(SCHEMES)}")
     tags = parse_labels([*labels, "O"], SCHEMES[scheme])  # the boundary acts as an outside label
     is_open = tags.has_role("BI")[:, None]
     needs_open = tags.has_role("B" if scheme == "IOB1" else "IE")
-    same_type: NDArray[np.bool_] = tags.types[:, None] == tags.types
+    same_type: Bools = tags.types[:, None] == tags.types
     may_leave = ~is_open | (scheme in ("IOB1", "IOB2"))  # the rest must mark a chunk's end
     return np.where(needs_open, is_open & same_type, may_leave)
 

@@ -1,7 +1,5 @@
 """A trained model: labels, features and weights. It is immutable, so threads can share it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -9,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.arrays import Floats
 from .._base.strings import Strings, StringTable
 from ..features.encoders import Encoder
 from ..features.inputs import Inputs
 from ..labels.ids import Label
 from ..labels.schemes import Tags, span_tags
-from .keys import NONE, unpack
-from .weight_index import Structure, Vector, WeightIndex
+from .weight_index import NONE, Structure, WeightIndex, unpack
 
 MAX_WEIGHT = 1e15  # times the largest value, this still fits float32
 PLAIN = Structure()
@@ -34,7 +32,7 @@ class Model:
         encoder: Encoder,
         attributes: Strings,
         weight_index: WeightIndex,
-        weights: Vector,
+        weights: Floats,
         structure: Structure = PLAIN,
     ) -> None:
         self.labels = tuple(labels)

@@ -1,7 +1,5 @@
 """A model together with the record of its training."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple

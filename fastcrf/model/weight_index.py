@@ -1,17 +1,71 @@
-"""Which weights a model has, and which attributes get a dense row in its table."""
+"""Which weights a model has, and which attributes get a dense row in its table.
+
+A weight belongs to an attribute, a previous label and a label. A transition has no attribute and
+a state weight no previous label; NONE stands for either. The two labels are its *outcome*. Its
+*key* packs all three into one number, which sorts in the order of a weight vector.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.arrays import Integers, offsets, runs
-from .._core import LANES, Layout
-from .keys import FIRST_PAIR, NONE, OUTCOMES, Keys, pack, unpack
+from .._base.arrays import Bools, Doubles, Floats, Int32s, Int64s, Integers, offsets, runs
+from .._core import LABEL_BITS, LANES, Layout
 
-Vector = NDArray[np.float32]
+Keys: TypeAlias = Int64s
+
+NONE = -1
+FIRST_PAIR = 1 << LABEL_BITS  # outcomes below this are plain labels
+OUTCOMES = 1 << 2 * LABEL_BITS  # keys for each attribute
+UNMERGED_KEYS = 1 << 20
+
+
+def pack(attributes: Integers | int, previous: Integers | int, labels: Integers | int) -> Keys:
+    rows = (np.asarray(attributes, np.int64) + 1) * FIRST_PAIR + previous + 1
+    return np.asarray(rows * FIRST_PAIR + labels, np.int64)
+
+
+def unpack(keys: Keys) -> tuple[Keys, Keys, Keys]:
+    return keys // OUTCOMES - 1, keys % OUTCOMES // FIRST_PAIR - 1, keys % FIRST_PAIR
+
+
+def renumber(keys: Keys, attribute_ids: Integers, label_ids: Integers) -> tuple[Keys, Bools]:
+    """The keys under new ids, and which survive: a new id of -1 drops a key."""
+    old = unpack(keys)
+    tables = attribute_ids, label_ids, label_ids
+    new = [np.append(table, [NONE])[ids] for table, ids in zip(tables, old, strict=True)]
+    kept = np.all([(a < 0) == (b < 0) for a, b in zip(old, new, strict=True)], axis=0)
+    return pack(*new)[kept], kept
+
+
+def find(sorted_keys: Keys, keys: Keys) -> tuple[NDArray[np.intp], Bools]:
+    """Where each key is or would go, and whether it is there."""
+    places = np.searchsorted(sorted_keys, keys)
+    found = places < len(sorted_keys)
+    found[found] = sorted_keys[places[found]] == keys[found]
+    return places, found
+
+
+def sum_by_key(parts: Iterable[tuple[Keys, NDArray[Any]]]) -> tuple[Keys, Doubles]:
+    """The distinct keys of all (keys, amounts), in order, and the sum for each."""
+
+    def merged() -> tuple[Keys, NDArray[Any]]:
+        keys, amounts = map(np.concatenate, zip(*found, strict=True))
+        keys, groups = np.unique(keys, return_inverse=True)
+        return keys, np.bincount(groups, amounts)
+
+    found: list[tuple[Keys, NDArray[Any]]] = []
+    for part in parts:
+        found.append(part)
+        # Merging whenever they have doubled keeps both memory and time in proportion.
+        if sum(len(keys) for keys, _ in found) > max(2 * len(found[0][0]), UNMERGED_KEYS):
+            found = [merged()]
+    return merged()
+
 
 DENSE_BYTES = 1 << 21  # for rows that are mostly padding; more than this misses the cache
 
@@ -20,32 +74,30 @@ class Structure(NamedTuple):
     """What a model is made of besides its weights."""
 
     is_local: bool = False  # each step is normalised on its own
-    fixed: Vector | None = None  # a chain (constraints.py) that is added to the scores
+    fixed: Floats | None = None  # a chain (constraints.py) that is added to the scores
 
 
 class WeightIndex(NamedTuple):
     """A weight vector holds the transitions that exist, row by row, then each attribute's weights.
 
-    Attribute a has one for each of `outcomes[starts[a]:starts[a + 1]]`, which rise (see keys.py).
+    Attribute a has one for each of `outcomes[starts[a]:starts[a + 1]]`, which rise.
     """
 
-    transitions: NDArray[np.bool_]  # (labels, labels)
-    starts: NDArray[np.int64]
-    outcomes: NDArray[np.int32]
+    transitions: Bools  # (labels, labels)
+    starts: Int64s
+    outcomes: Int32s
 
     @property
     def n_transitions(self) -> int:
         return int(np.count_nonzero(self.transitions))
 
     @property
-    def sizes(self) -> NDArray[np.int64]:
+    def sizes(self) -> Int64s:
         """The number of weights of each attribute."""
         return np.diff(self.starts)
 
     @staticmethod
-    def from_sizes(
-        transitions: NDArray[np.bool_], sizes: Integers, outcomes: Integers
-    ) -> WeightIndex:
+    def from_sizes(transitions: Bools, sizes: Integers, outcomes: Integers) -> WeightIndex:
         return WeightIndex(transitions, offsets(sizes), outcomes.astype(np.int32, copy=False))
 
     @staticmethod
@@ -68,11 +120,11 @@ class WeightIndex(NamedTuple):
         distinct = keys[np.diff(keys, prepend=-1) > 0]
         return WeightIndex.from_keys(distinct, len(self.sizes), len(self.transitions))
 
-    def with_pairs(self, kept: NDArray[np.bool_]) -> WeightIndex:
+    def with_pairs(self, kept: Bools) -> WeightIndex:
         """With only the attribute-outcome pairs that are marked."""
         return WeightIndex(self.transitions, offsets(kept)[self.starts], self.outcomes[kept])
 
-    def take(self, attributes: Integers, weights: Vector) -> tuple[WeightIndex, Vector]:
+    def take(self, attributes: Integers, weights: Floats) -> tuple[WeightIndex, Floats]:
         """The index and weights of the transitions and of these attributes, in this order."""
         sizes = self.sizes[attributes]
         pairs = runs(self.starts[attributes], sizes)
@@ -80,7 +132,7 @@ class WeightIndex(NamedTuple):
         taken = WeightIndex.from_sizes(self.transitions, sizes, self.outcomes[pairs])
         return taken, np.concatenate([transitions, states[pairs]])
 
-    def without_zeros(self, weights: Vector) -> tuple[WeightIndex, Vector]:
+    def without_zeros(self, weights: Floats) -> tuple[WeightIndex, Floats]:
         kept = weights != 0
         transitions = self.transitions.copy()
         transitions[transitions] = kept[: self.n_transitions]

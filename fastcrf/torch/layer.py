@@ -1,7 +1,5 @@
 """The layer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import torch

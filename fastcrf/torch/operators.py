@@ -4,8 +4,6 @@ Each takes a lattice's five tensors, batch first and on any device, and works on
 each is its "fake", which gives the compiler the shapes of its results.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

@@ -1,27 +1,25 @@
 """The training algorithms, in one table. Nothing else in fastcrf knows them by name."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from .._base.arrays import Floats
 from ..model.parameters import DECLARED, Settings
-from ..model.weight_index import Vector
 from .data.dataset import Dataset
 from .loop.control import Optimiser
 from .optimisers.iterative_scaling import Counts, IterativeScaling
 from .optimisers.lbfgs import Lbfgs
+from .optimisers.online import Arow, PassiveAggressive, Perceptron, WeightStates
 from .optimisers.pca import RotatedLbfgs, Rotation
-from .optimisers.rules import Arow, PassiveAggressive, Perceptron, WeightStates
 from .problem import Problem
 from .weights.selection import Selection
 
 TRUSTED_EPOCHS = 10  # When SGD starts from another model's weights, they count as this many.
 
 # A factory makes an optimiser that starts from the given weights, or from its own choice for None.
-Factory = Callable[[Problem, Settings, Vector | None], Optimiser]
+Factory = Callable[[Problem, Settings, Floats | None], Optimiser]
 
 
 class Algorithm(NamedTuple):
@@ -37,7 +35,7 @@ class Algorithm(NamedTuple):
 def _lbfgs(dataset: Dataset, selection: Selection, settings: Settings) -> Factory:
     rotation = None if settings.c1 else Rotation.find(dataset, selection)
 
-    def factory(problem: Problem, settings: Settings, start: Vector | None) -> Optimiser:
+    def factory(problem: Problem, settings: Settings, start: Floats | None) -> Optimiser:
         if start is None:  # One epoch of SGD costs about 3 evaluations, and saves 15 to 35.
             (online := problem.sgd(settings, seed=0)).step()
             start = online.weights
@@ -60,7 +58,7 @@ def _iterative_scaling(dataset: Dataset, selection: Selection, settings: Setting
     )
 
 
-def _sgd(problem: Problem, settings: Settings, start: Vector | None) -> Optimiser:
+def _sgd(problem: Problem, settings: Settings, start: Floats | None) -> Optimiser:
     online = problem.sgd(settings, settings.random_state)
     if start is not None:
         # Near an optimum, an epoch's squared gradients sum to about the curvature. With such sums
@@ -72,7 +70,7 @@ def _sgd(problem: Problem, settings: Settings, start: Vector | None) -> Optimise
 
 
 def _on_mistakes(rule: type[Perceptron], *parameters: str) -> Algorithm:
-    def factory(problem: Problem, settings: Settings, start: Vector | None) -> Optimiser:
+    def factory(problem: Problem, settings: Settings, start: Floats | None) -> Optimiser:
         seed = settings.random_state
         online = rule(problem.plans, problem.selection, seed, problem.log_space, settings)
         if start is not None:

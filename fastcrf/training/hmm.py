@@ -11,31 +11,26 @@ distinct words so spelled, drawn towards the guess of the spelling with one lett
 fires a chain of attributes, whose weights are the logarithms of the ratios along that chain.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.arrays import Integers
+from .._base.arrays import Doubles, Integers
 from .._base.strings import StringTable
 from ..features.blocks import LabelSequences, Sequences
 from ..features.encoders import with_template
 from ..features.template import Template
 from ..labels.constraints import chain_scores
 from ..labels.schemes import detect_scheme
-from ..model.keys import Keys, sum_by_key
 from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Summary, TrainedModel
-from ..model.weight_index import Structure, WeightIndex
+from ..model.weight_index import Keys, Structure, WeightIndex, sum_by_key
 from .data.dataset import Dataset, Shard, read_dataset
 from .data.memory import Footprint, check_room
 from .data.spill import MemoryBudget
-
-Doubles = NDArray[np.float64]
 
 _WORD = "U:word="
 WORDS = Template(f"{_WORD}%x[0,0]\nB\n")

@@ -13,10 +13,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._base.arrays import Integers, runs
-from .._base.checks import aligned
+from .._base.arrays import Doubles, Floats, Int64s, Integers, aligned, runs
 from .._base.strings import Strings, StringTable
 from .._base.threads import Workers
 from ..corpora.tokenization import Tokenization
@@ -25,16 +23,15 @@ from ..features.encoders import Encoder
 from ..features.inputs import Inputs
 from ..labels.ids import Label
 from ..labels.schemes import allowed_pairs, detect_scheme
-from ..model.keys import NONE, OUTCOMES, Keys, find, pack, unpack
 from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Iteration, Summary, TrainedModel
-from ..model.weight_index import WeightIndex
+from ..model.weight_index import NONE, OUTCOMES, Keys, WeightIndex, find, pack, unpack
 from .algorithms import ALGORITHMS, check_algorithm
 from .data.dataset import Dataset, encode_dataset, weighted, with_encoder
 from .data.memory import Footprint
 from .data.spill import MemoryBudget
-from .optimisers.rules import WeightStates
+from .optimisers.online import WeightStates
 from .problem import Problem
 from .weights.selection import select_weights
 
@@ -47,7 +44,7 @@ class Prior(NamedTuple):
     """What a trained model implies for SGD, which cannot see the data that it came from."""
 
     n_labels: int
-    roots: NDArray[np.float64]  # for each of its attributes, and then for any that it lacks
+    roots: Doubles  # for each of its attributes, and then for any that it lacks
     scale: float  # SGD works on the model's weights times this
 
     @staticmethod
@@ -70,7 +67,7 @@ class Prior(NamedTuple):
             scale = STRONG_WEIGHT / float(np.quantile(np.abs(model.weights), 0.999))
         return Prior(len(model.labels), roots, scale)
 
-    def roots_of(self, keys: Keys) -> NDArray[np.float64]:
+    def roots_of(self, keys: Keys) -> Doubles:
         """A weight for a new label is not held at all."""
         attributes, previous, labels = unpack(keys)
         roots = self.roots[np.minimum(attributes, len(self.roots) - 1)]
@@ -83,8 +80,8 @@ class SgdState(NamedTuple):
     encoder: Encoder
     names: StringTable  # shared with later states, which only add to it
     keys: Keys
-    states: NDArray[np.float32]  # a `WeightStates` for each key
-    pair_counts: NDArray[np.int64]
+    states: Floats  # a `WeightStates` for each key
+    pair_counts: Int64s
     prior: Prior = Prior(0, np.zeros(1), 1.0)
 
     @staticmethod

@@ -1,15 +1,12 @@
 """Score many penalties on data that has been read once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._base.arrays import offsets
+from .._base.arrays import Bools, offsets
 from .._base.threads import Workers
 from .._core import name_labels
 from ..features.blocks import LabelSequences, Sequences
@@ -19,8 +16,8 @@ from ..model.trained import TrainedModel
 from .algorithms import check_algorithm
 from .data.dataset import Dataset, Shard, read_dataset, shard_list
 from .data.spill import MemoryBudget
+from .loop.control import progress_bar
 from .loop.dev import DevSet
-from .loop.progress import progress_bar
 from .trainer import Trainer, train
 
 # Held-out scores settle long before the objective does.
@@ -88,7 +85,7 @@ def folds_of(dataset: Dataset, n_folds: int) -> Iterator[tuple[Dataset, DevSet]]
     for fold, sequences in enumerate(np.array_split(filled, n_folds)):
         fold_of[sequences] = fold
 
-    def shards(wanted: NDArray[np.bool_]) -> Iterator[Shard]:
+    def shards(wanted: Bools) -> Iterator[Shard]:
         parts = zip(dataset.shards, np.split(wanted, firsts[1:-1]), strict=True)
         return (shard.take(np.flatnonzero(kept)) for shard, kept in parts if kept.any())
 

@@ -1,7 +1,5 @@
 """A dataset made ready for an optimiser."""
 
-from __future__ import annotations
-
 import math
 from itertools import islice
 from typing import Any
@@ -15,10 +13,9 @@ from ..model.parameters import OptimiserParameters, Settings
 from ..model.weight_index import Structure
 from .data.dataset import Dataset
 from .likelihood.cluster import ClusterLikelihood
-from .likelihood.plans import Plans
-from .likelihood.threads import Likelihood
+from .likelihood.threads import Likelihood, Plans
 from .optimisers.lbfgs import Function, Objective
-from .optimisers.rules import Sgd
+from .optimisers.online import Sgd
 from .weights.selection import Selection
 
 TOKEN_ROUNDING = 1e-5  # float32's error in a token's loss, when its scores are in the tens

@@ -1,21 +1,19 @@
 """Training from end to end: choose the weights, optimise, and build the model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from .._base.arrays import Floats
 from .._base.errors import warn
 from .._base.threads import Workers
 from ..labels.constraints import decode_bias
 from ..labels.schemes import detect_scheme
-from ..model.keys import Keys, renumber
 from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Summary, TrainedModel
-from ..model.weight_index import Vector
+from ..model.weight_index import Keys, renumber
 from .algorithms import ALGORITHMS
 from .data.dataset import Dataset
 from .data.memory import Footprint, check_room
@@ -96,11 +94,11 @@ class Trainer:
     def optimise(
         self,
         settings: Settings,
-        start: Vector | None,
+        start: Floats | None,
         dev: DevSet | None = None,
         callbacks: Sequence[Callback] = (),
         checkpoint: Checkpoint | None = None,
-    ) -> tuple[Vector, Summary]:
+    ) -> tuple[Floats, Summary]:
         problem, is_online = self.problem, self.algorithm.is_online
         control = Control(settings, self.dev_scorer(dev) if dev else None, callbacks, checkpoint)
         optimiser = self._factory(problem, settings, start)
@@ -114,7 +112,7 @@ class Trainer:
         return weights, Summary(loss, problem.selection.n_weights, stop_reason, *record)
 
 
-def _carried(model: Model, dataset: Dataset) -> tuple[Keys, Vector]:
+def _carried(model: Model, dataset: Dataset) -> tuple[Keys, Floats]:
     """The model's weights for what the data has too, and their keys under the data's ids."""
     if model.encoder.KIND != dataset.encoder.KIND:
         raise TypeError("warm_start is an attribute model, but this input is words or columns")

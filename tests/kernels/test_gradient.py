@@ -7,8 +7,8 @@ from benchmarks.pure_python import PureCRF
 from fastcrf import Sentence
 from fastcrf._base.threads import Workers
 from fastcrf._core import LANES, Plan, differentiate, zeros
-from fastcrf.model.keys import unpack
 from fastcrf.model.parameters import Settings
+from fastcrf.model.weight_index import unpack
 from fastcrf.training.data.dataset import read_dataset
 from fastcrf.training.data.spill import MemoryBudget
 from fastcrf.training.likelihood import threads as objective

@@ -18,6 +18,10 @@ cdef enum:
     BLOCK = 64  # vectors
 
 
+cdef inline int64_t _n_blocks(int64_t first, int64_t last) noexcept nogil:
+    return (last - first + BLOCK - 1) // BLOCK
+
+
 cdef inline double _total(vec sums) noexcept nogil:
     return first_lane(sum_lanes(sums))
 
@@ -54,11 +58,10 @@ cdef inline void update_history(
     cdef vec* s = <vec*>of.steps[of.n_pairs - 1]
     cdef vec* y = <vec*>of.changes[of.n_pairs - 1]
     cdef vec zero = splat(0), c1 = splat(of.c1), sums
-    cdef int64_t start, stop, v
+    cdef int64_t block, start, stop, v
     cdef int k
-    start = first
-    while start < last:
-        stop = min(start + BLOCK, last)
+    for block in range(_n_blocks(first, last)):
+        start, stop = first + block * BLOCK, min(first + (block + 1) * BLOCK, last)
         sums = zero
         for v in range(start, stop):
             s[v] = x[v] - (<vec*>of.trial_point)[v]
@@ -74,7 +77,6 @@ cdef inline void update_history(
         for k in range(of.n_pairs):
             out[1 + 2 * k] += _dot(of.steps[k], <float*>y, start, stop)
             out[2 + 2 * k] += _dot(of.steps[k], of.slope, start, stop)
-        start += BLOCK
 
 
 cdef inline void first_loop(
@@ -82,11 +84,10 @@ cdef inline void first_loop(
 ) noexcept nogil:
     """Put r in `direction`. Adds to `out`: y_i . r for each pair."""
     cdef vec* r = <vec*>of.direction
-    cdef int64_t start, stop, v
+    cdef int64_t block, start, stop, v
     cdef int k
-    start = first
-    while start < last:
-        stop = min(start + BLOCK, last)
+    for block in range(_n_blocks(first, last)):
+        start, stop = first + block * BLOCK, min(first + (block + 1) * BLOCK, last)
         for v in range(start, stop):
             r[v] = (<vec*>of.slope)[v]
         for k in range(of.n_pairs):
@@ -95,7 +96,6 @@ cdef inline void first_loop(
             r[v] = r[v] * (<vec*>of.preconditioner)[v]
         for k in range(of.n_pairs):
             out[k] += _dot(of.changes[k], of.direction, start, stop)
-        start += BLOCK
 
 
 cdef inline void second_loop(
@@ -103,16 +103,14 @@ cdef inline void second_loop(
 ) noexcept nogil:
     """Turn r into the direction. `b` holds gamma, then the b_i."""
     cdef vec* direction = <vec*>of.direction
-    cdef int64_t start, stop, v
+    cdef int64_t block, start, stop, v
     cdef int k
-    start = first
-    while start < last:
-        stop = min(start + BLOCK, last)
+    for block in range(_n_blocks(first, last)):
+        start, stop = first + block * BLOCK, min(first + (block + 1) * BLOCK, last)
         for v in range(start, stop):
             direction[v] = direction[v] * splat(<float>-b[0])
         for k in range(of.n_pairs):
             _add_multiple(of.direction, -b[1 + k], of.steps[k], start, stop)
-        start += BLOCK
 
 
 cdef inline void trial_step(
@@ -126,11 +124,10 @@ cdef inline void trial_step(
     cdef const vec* x = <vec*>of.point
     cdef const vec* g = <vec*>of.slope
     cdef vec zero = splat(0), c1 = splat(of.c1), moved, pull, slopes, penalties
-    cdef int64_t start, v
-    start = first
-    while start < last:
+    cdef int64_t block, v
+    for block in range(_n_blocks(first, last)):
         slopes = penalties = zero
-        for v in range(start, min(start + BLOCK, last)):
+        for v in range(first + block * BLOCK, min(first + (block + 1) * BLOCK, last)):
             moved = splat(length) * (<vec*>of.direction)[v] + x[v]
             if of.c1 > 0:
                 moved = if_less(zero, moved * _unless_zero(x[v], x[v], -g[v]), moved, zero)
@@ -141,4 +138,3 @@ cdef inline void trial_step(
             penalties = penalties + (pull * moved + c1 * vabs(moved))
         out[0] += _total(slopes)
         out[1] += _total(penalties)
-        start += BLOCK

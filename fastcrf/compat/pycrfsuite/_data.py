@@ -1,7 +1,5 @@
 """The sequences that a trainer has been given."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain

@@ -1,7 +1,5 @@
 """A model's content, as `Tagger.info` and `Tagger.dump` give it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Sequences of tokens and of labels, as python-crfsuite takes them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any

@@ -1,7 +1,5 @@
 """CRFsuite's algorithms and parameters, and the settings that they stand for."""
 
-from __future__ import annotations
-
 import math
 from contextlib import suppress
 from typing import Any, NamedTuple

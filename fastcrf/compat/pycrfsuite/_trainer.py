@@ -1,7 +1,5 @@
 """python-crfsuite's trainers."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Mapping
 from operator import index

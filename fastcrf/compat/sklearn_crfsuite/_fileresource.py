@@ -1,7 +1,5 @@
 """Where an estimator's model is. Old pickles name this module, its class and its state."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 import weakref

@@ -1,7 +1,5 @@
 """Watch the training data's columns go by, for those that teach nothing or too much."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.arrays import Integers
+from ..._base.arrays import Floats, Integers
 from ..._base.errors import warn
 from ..._base.strings import Strings, StringTable
 from ...corpora.as_trained import TrainingTable
@@ -36,7 +36,7 @@ class Shard(NamedTuple):
 
     batch: Batch
     labelling: Labelling
-    weights: NDArray[np.float32] | None  # by sequence; None when all are 1
+    weights: Floats | None  # by sequence; None when all are 1
 
     def take(self, sequences: Integers) -> Shard:
         batch, tokens = self.batch.take(sequences)
@@ -177,7 +177,7 @@ def _scaled(block: Block, factors: list[float]) -> list[float]:
     return [float(a) * b for a, b in zip(factors, block.weights or [], strict=True)]
 
 
-def _sequence_weights(block: Block) -> NDArray[np.float32] | None:
+def _sequence_weights(block: Block) -> Floats | None:
     weights = np.array(block.weights, np.float64)
     valid = (weights >= 0) & (weights <= MAX_SEQUENCE_WEIGHT)
     if not valid.all():

@@ -1,7 +1,5 @@
 """Estimate the memory that training needs, and refuse early if there is not that much."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from heapq import nlargest
 from typing import NamedTuple

@@ -4,8 +4,6 @@ A part's shards travel inside the task that makes it, so when a worker is lost, 
 again by itself.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,24 +12,22 @@ from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._base.checks import aligned
+from ..._base.arrays import Floats, Int64s, aligned
 from ..._base.errors import warn
 from ..._base.threads import Workers
 from ..._core import Layout, Plan
-from ...model.weight_index import Structure, Vector, WeightIndex
+from ...model.weight_index import Structure, WeightIndex
 from ..data.dataset import Shard, shard_bytes
 from ..data.spill import MAX_HELD, MemoryBudget, SpillList
-from .plans import Plans
-from .threads import Likelihood
+from .threads import Likelihood, Plans
 
 PART_BYTES = 1 << 27  # of shards; each part sends one gradient an evaluation
 GROWTH = 1.2  # of the threads, that is worth sending all of the data again
 PATIENCE_SECONDS = 10
 FAN_IN = 8  # gradients that one task adds up
 
-Sums = tuple[float, NDArray[np.float32]]  # the loss; the gradient and, if asked, the curvature
+Sums = tuple[float, Floats]  # the loss; the gradient and, if asked, the curvature
 
 
 class _LayoutRecipe:
@@ -67,7 +63,7 @@ class ClusterLikelihood:
         self,
         client: Any,
         shards: SpillList[Shard],
-        recipe: tuple[WeightIndex, Structure, NDArray[np.int64]],
+        recipe: tuple[WeightIndex, Structure, Int64s],
         log_space: bool,
     ) -> None:
         self._client, self._shards, self._log_space = client, shards, log_space
@@ -77,7 +73,7 @@ class ClusterLikelihood:
         self._threads: list[str] = []  # the worker of each thread that has been given a part
         self._await_a_worker()
 
-    def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
+    def __call__(self, weights: Floats, gradient: Floats, curvature: Floats | None = None) -> float:
         self._share_out()
         shared = self._recipe, self._submit(_same, weights), curvature is not None
         sums = [
@@ -140,7 +136,7 @@ def _aligned(value: Any) -> Any:
 
 
 def _differentiate(
-    part: _Part, recipe: _LayoutRecipe, weights: Vector, with_curvature: bool, log_space: bool
+    part: _Part, recipe: _LayoutRecipe, weights: Floats, with_curvature: bool, log_space: bool
 ) -> Sums:
     if part.plans is None:
         layout = recipe.layout

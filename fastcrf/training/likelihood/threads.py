@@ -1,17 +1,39 @@
 """The negative log-likelihood of a dataset and its derivatives, summed over threads."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..._base.arrays import Floats, Int64s
 from ..._base.threads import Slice, Workers
-from ..._core import BUNDLE_SIZE, SCORING_COST, differentiate, zeros
-from ...model.weight_index import Vector
-from .plans import Plans, PlanSize
+from ..._core import BUNDLE_SIZE, SCORING_COST, Layout, Plan, differentiate, zeros
+from ..data.spill import MemoryBudget, SpillList
+
+
+class PlanSize(NamedTuple):
+    n_sequences: int
+    n_tokens: int
+    n_columns: int
+    n_bytes: int
+    bundle_starts: Int64s  # in tokens
+
+
+class Plans(SpillList[Plan]):
+    def __init__(self, layout: Layout, plans: Iterable[Plan], budget: MemoryBudget) -> None:
+        super().__init__(
+            budget, attrgetter("n_bytes"), Plan.parts, partial(Plan.from_parts, layout)
+        )
+        self.layout = layout
+        self.sizes: list[PlanSize] = []
+        for plan in plans:
+            starts = plan.starts
+            sizes = plan.n_sequences, int(starts[-1]), plan.n_columns, plan.n_bytes
+            self.sizes.append(PlanSize(*sizes, starts[:-1:BUNDLE_SIZE].copy()))
+            self.append(plan)
+
 
 # Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST + vector size).
 THREAD_WORK = 1 << 22  # less than this, about 0.2 ms, is not worth waking a thread for
@@ -38,7 +60,7 @@ class Likelihood:
         self._gradients = zeros(len(self._rounds[0]), layout.n_slots)
         self._curvatures = zeros(len(self._rounds[0]), layout.n_slots)
 
-    def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
+    def __call__(self, weights: Floats, gradient: Floats, curvature: Floats | None = None) -> float:
         """The loss. Its gradient and an estimate of its Hessian's diagonal are added in place."""
         layout, workers = self._layout, self._workers
 
@@ -83,7 +105,7 @@ def _share_out(plans: list[PlanSize], stride: int, max_threads: int) -> list[lis
     return [shares[start : start + n_threads] for start in range(0, n_shares, n_threads)]
 
 
-def _runs(rising: NDArray[np.int64]) -> Iterator[Slice]:
+def _runs(rising: Int64s) -> Iterator[Slice]:
     """The slices in which the value stays the same."""
     firsts = np.flatnonzero(np.diff(rising, prepend=-1)).tolist()
     return zip(firsts, [*firsts[1:], len(rising)], strict=True)

@@ -1,7 +1,5 @@
 """Save a run's state now and then, so that another process can go on from it."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -75,7 +73,7 @@ class Checkpoint:
             ]:
                 raise ValueError(
                     f"{self._path} is the checkpoint of another run, which differed in its "
-                    f"{', '.join(changed)}; delete it to start afresh"
+                    f"{', '.join(changed)}; start afresh with `os.remove`"
                 )
         remove_leftovers(self._path)
 

@@ -1,21 +1,20 @@
 """Drive an optimiser: record each iteration, tell those who watch, and decide when to stop."""
 
-from __future__ import annotations
-
+import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..._base.arrays import Floats
 from ...labels.evaluation import Report
 from ...model.parameters import LoopParameters
 from ...model.trained import Iteration
-from ...model.weight_index import Vector
 from ..optimisers.diagnostics import Diagnostics
 from .checkpoint import Checkpoint, Resumable
-from .progress import progress_bar
 
 WINDOW = 10  # iterations over which `tol` is measured
 
@@ -37,7 +36,7 @@ class Optimiser(Resumable, Protocol):
     value: float
 
     @property
-    def weights(self) -> Vector: ...
+    def weights(self) -> Floats: ...
 
     def diagnostics(self) -> Diagnostics: ...
 
@@ -56,7 +55,7 @@ class Control:
     def __init__(
         self,
         settings: LoopParameters,
-        score_dev: Callable[[Vector], Report] | None,
+        score_dev: Callable[[Floats], Report] | None,
         callbacks: Sequence[Callback],
         checkpoint: Checkpoint | None,
     ) -> None:
@@ -68,7 +67,7 @@ class Control:
         self.history: list[Iteration] = []
         self.dev_scores: list[float] = []
         self.best_iteration: int | None = None
-        self.best_weights: Vector | None = None  # kept only with `patience`
+        self.best_weights: Floats | None = None  # kept only with `patience`
         self._last_gain = 0
 
     def run(self, optimiser: Optimiser, limit: int | None, unit: str) -> str:
@@ -89,7 +88,7 @@ class Control:
                         raise KeyboardInterrupt
         return self._stop_reason
 
-    def outcome(self, optimiser: Optimiser) -> tuple[Vector, float]:
+    def outcome(self, optimiser: Optimiser) -> tuple[Floats, float]:
         """The weights to keep after `run`, and their loss."""
         if self.best_iteration and self.best_weights is not None:
             return self.best_weights, self.history[self.best_iteration - 1].loss
@@ -145,3 +144,30 @@ class Control:
             return "max_iterations"
         # Only a truth value counts, for `log.write(...)` returns a number.
         return "callback" if any(isinstance(a, bool | np.bool_) and a for a in answers) else None
+
+
+@contextmanager
+def progress_bar(
+    verbose: bool | None, unit: str, total: int | None, done: int = 0
+) -> Iterator[Callable[[str], None]]:
+    """Yield a function to call with the news after each step."""
+    if not is_watched(verbose):
+        yield lambda news: None
+        return
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # without ipywidgets, a notebook gets a text bar
+        from tqdm.auto import tqdm
+
+    with tqdm(desc="training", total=total, initial=done, unit=f" {unit}") as bar:
+
+        def advance(news: str) -> None:
+            bar.set_postfix_str(news, refresh=False)
+            bar.update()
+
+        yield advance
+
+
+def is_watched(verbose: bool | None) -> bool:
+    if verbose is not None:
+        return verbose
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ..._base.arrays import Floats, Int64s
 from ..._base.errors import located
 from ..._base.strings import StringTable
 from ..._base.threads import Workers
@@ -19,7 +17,6 @@ from ...features.gold import Gold
 from ...features.inputs import Inputs
 from ...labels.evaluation import Report, evaluate_pairs
 from ...labels.ids import Label, LabelIds
-from ...model.weight_index import Vector
 from ..data.dataset import Dataset
 
 
@@ -52,7 +49,7 @@ class DevScorer:
         dev: DevSet,
         labels: Sequence[Label],
         layout: Layout,
-        decode_bias: Vector | None,
+        decode_bias: Floats | None,
         log_space: bool,
         workers: Workers,
     ) -> None:
@@ -64,10 +61,10 @@ class DevScorer:
         self._table = layout.new_table()
         self._parts = [(first, batch.starts, Plan(layout, batch)) for first, batch in dev.batches]
 
-    def __call__(self, weights: Vector) -> Report:
+    def __call__(self, weights: Floats) -> Report:
         self._layout.fill(self._table, weights, 0, len(weights))
 
-        def decode(part: tuple[int, NDArray[np.int64], Plan]) -> list[list[Label]]:
+        def decode(part: tuple[int, Int64s, Plan]) -> list[list[Label]]:
             first, starts, plan = part
             posterior = PlanPosterior(
                 plan, self._table, self._decode_bias, self._log_space, first=first

@@ -6,7 +6,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ..._base.arrays import Floats
 
 
 class Diagnostics(NamedTuple):
@@ -20,8 +21,8 @@ class Diagnostics(NamedTuple):
 
     @staticmethod
     def of(
-        weights: NDArray[np.float32],
-        copies: NDArray[np.float32],
+        weights: Floats,
+        copies: Floats,
         gradient_norm: float | None = None,
         n_trials: int | None = None,
         step_length: float | None = None,

@@ -14,17 +14,13 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._base.arrays import row_of
-from ...model.keys import NONE, pack
-from ...model.weight_index import Vector
+from ..._base.arrays import Doubles, Floats, row_of
+from ...model.weight_index import NONE, pack
 from ..data.dataset import Dataset
 from ..weights.selection import Selection
 from .diagnostics import Diagnostics
 from .lbfgs import Objective
-
-Doubles = NDArray[np.float64]
 
 MAX_MOVES = 200
 NEWTON_STEPS = 30
@@ -65,13 +61,13 @@ class Counts(NamedTuple):
 
 
 class IterativeScaling:
-    def __init__(self, objective: Objective, counts: Counts, start: Vector) -> None:
+    def __init__(self, objective: Objective, counts: Counts, start: Floats) -> None:
         self._objective, self._counts = objective, counts
         self._point = start.astype(np.float64)  # a step is often below float32's resolution
         self.value, self._gradient = self._evaluate(self._point)
 
     @property
-    def weights(self) -> Vector:
+    def weights(self) -> Floats:
         return self._point.astype(np.float32)
 
     def diagnostics(self) -> Diagnostics:
@@ -95,7 +91,7 @@ class IterativeScaling:
                 return None
         return "converged"
 
-    def _roots(self, point: Doubles, gradient: Vector) -> Doubles:
+    def _roots(self, point: Doubles, gradient: Floats) -> Doubles:
         """Each equation's left side is convex, so Newton's method falls to its root from above."""
         (observed, bound), pull = self._counts, 2 * self._objective.c2
         expected = np.maximum(observed + gradient, 1e-30)
@@ -111,7 +107,7 @@ class IterativeScaling:
                 break
         return roots
 
-    def _evaluate(self, point: Doubles) -> tuple[float, Vector]:
+    def _evaluate(self, point: Doubles) -> tuple[float, Floats]:
         """The objective, and the gradient of its likelihood alone."""
         function, _, c2, copies, *_ = self._objective
         gradient = np.zeros(len(point), np.float32)

@@ -4,21 +4,17 @@ The two-loop recursion runs on dot products, so that the vectors are read in a f
 that threads share (_kernels/search.pxd).
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..._base.arrays import Doubles, Floats
 from ..._base.threads import Slice, Workers
 from ..._core import LbfgsVectors
 from .diagnostics import Diagnostics
-
-Vector = NDArray[np.float32]
 
 REFRESH = 10  # iterations between estimates of the curvature
 MIN_CURVATURE = 0.05
@@ -28,7 +24,7 @@ RESOLUTION = 1e-7  # relative changes of the objective below this are float32 no
 
 
 class Function(Protocol):
-    def __call__(self, weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
+    def __call__(self, weights: Floats, gradient: Floats, curvature: Floats | None = None) -> float:
         """The value. Add the gradient and, if asked, the Hessian's diagonal in place."""
 
 
@@ -41,15 +37,15 @@ class Objective(NamedTuple):
     function: Function
     c1: float
     c2: float
-    copies: Vector
-    scales: Vector
+    copies: Floats
+    scales: Floats
     rounding: float = 0  # the error of `function`, however small its value
 
 
 class Lbfgs:
     """Each `step` lowers `value`, or says why it cannot."""
 
-    def __init__(self, objective: Objective, start: Vector, memory: int, workers: Workers) -> None:
+    def __init__(self, objective: Objective, start: Floats, memory: int, workers: Workers) -> None:
         self._function, c1, c2, self._copies, self._scales, self._rounding = objective
         self._workers = workers
         self._vectors = lbfgs = LbfgsVectors(len(start), memory, c1)
@@ -67,7 +63,7 @@ class Lbfgs:
         self._keep_pairs(0)  # there was no gradient before the first
 
     @property
-    def weights(self) -> Vector:
+    def weights(self) -> Floats:
         return self._vectors.point[: len(self._scales)].copy()
 
     def diagnostics(self) -> Diagnostics:
@@ -174,6 +170,6 @@ class Lbfgs:
         self._vectors.keep_oldest_pairs(count)
         self._products = self._products[:count, :count]
 
-    def _pass(self, kernel: Callable[[Slice], NDArray[np.float64]]) -> NDArray[np.float64]:
+    def _pass(self, kernel: Callable[[Slice], Doubles]) -> Doubles:
         first, *others = self._workers.run(kernel, self._slices)
         return sum(others, first)

@@ -1,20 +1,17 @@
 """The online training loop: a few sequences a step, in a seeded random order."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._base.arrays import runs
-from ..._core import LANES, Plan, learn, zeros
-from ...model.weight_index import Vector
+from ..._base.arrays import Floats, Int64s, runs
+from ..._core import BUNDLE_SIZE, LANES, RULES, Plan, learn, zeros
+from ...model.parameters import MistakeParameters, OptimiserParameters
 from ..data.spill import MAX_HELD
-from ..likelihood.plans import Plans
+from ..likelihood.threads import Plans
 from ..weights.selection import Selection
 from .diagnostics import Diagnostics
 
@@ -63,13 +60,13 @@ class Online(ABC):
     def rule(self) -> Rule: ...
 
     @property
-    def weights(self) -> Vector:
+    def weights(self) -> Floats:
         return self._by_weight(self._table)
 
     def diagnostics(self) -> Diagnostics:
         return Diagnostics.of(self.weights, self._selection.copies)
 
-    def start_from(self, weights: Vector) -> None:
+    def start_from(self, weights: Floats) -> None:
         self._layout.fill(self._table, weights, 0, len(weights))
 
     def step(self) -> None:
@@ -107,7 +104,7 @@ class Online(ABC):
         order = self._random.permutation(n_plans) if n_windows > 1 else np.arange(n_plans)
         return (window.tolist() for window in np.array_split(order, n_windows))
 
-    def _visits(self, window: list[int]) -> tuple[list[Plan], NDArray[np.int64]]:
+    def _visits(self, window: list[int]) -> tuple[list[Plan], Int64s]:
         """The window's plans, and each of their steps as (plan, first, last), shuffled."""
         counts = np.array([self._plans.sizes[index].n_sequences for index in window])
         n_steps = -(-counts // self.step_size)
@@ -117,13 +114,125 @@ class Online(ABC):
         order = self._random.permutation(len(visits))
         return [self._plans[index] for index in window], visits[order].astype(np.int64)
 
-    def _remember(self, row: int, values: Vector, *, in_gaps: float = 1) -> None:
+    def _remember(self, row: int, values: Floats, *, in_gaps: float = 1) -> None:
         table = np.full(self._layout.n_slots, in_gaps, np.float32)
         self._layout.fill(table, values.astype(np.float32, copy=False), 0, len(values))
         self._memory.reshape(-1, 4, LANES)[:, row] = table.reshape(-1, LANES)
 
-    def _recall(self, row: int) -> Vector:
+    def _recall(self, row: int) -> Floats:
         return self._by_weight(self._memory.reshape(-1, 4, LANES)[:, row])
 
-    def _by_weight(self, table: Vector) -> Vector:
+    def _by_weight(self, table: Floats) -> Floats:
         return self._layout.read(table.reshape(-1))
+
+
+# AdaGrad divides by the size of the gradients, so one rate serves all data.
+RATE = 0.5
+FIRST_ROOT = 1.0  # damps a weight's first steps
+
+# The rows of a memory.
+STIFFNESS = 1
+ROOT, DUAL = VARIANCE, LAG = LEARNED
+
+
+class WeightStates(NamedTuple):
+    """What SGD remembers of each weight."""
+
+    weights: Floats
+    roots: Floats  # in units of each weight's scale
+    duals: Floats  # they matter only where L1 holds the weight at zero
+
+
+class Sgd(Online):
+    """`value` includes the penalty at the epoch's end."""
+
+    step_size = BUNDLE_SIZE
+
+    def __init__(
+        self,
+        plans: Plans,
+        selection: Selection,
+        seed: int | None,
+        log_space: bool,
+        penalties: OptimiserParameters,
+    ) -> None:
+        super().__init__(plans, selection, seed, log_space)
+        self._c1, self._c2 = float(penalties.c1), float(penalties.c2)
+        self._remember(STIFFNESS, selection.scales / RATE)
+        self._remember(ROOT, selection.scales * FIRST_ROOT)
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(RULES["ftrl"], l1=self._c1 * self.n_epochs, l2=self._c2 * self.n_epochs)
+
+    @property
+    def state(self) -> WeightStates:
+        return WeightStates(
+            self.weights, self._recall(ROOT) / self._selection.scales, self._recall(DUAL)
+        )
+
+    def resume(self, state: WeightStates, n_epochs: int) -> None:
+        """Go on as if that many epochs had led to this state."""
+        self.n_epochs = n_epochs
+        scales, rule = self._selection.scales, self.rule
+        roots = np.maximum(state.roots, FIRST_ROOT) * scales
+        weights = state.weights / self._selection.copies
+        # The duals for which the rule's closed form gives these weights.
+        pull = weights * (roots * scales / RATE + 2 * rule.l2)
+        duals = np.where(weights == 0, state.duals, -pull - np.sign(weights) * rule.l1)
+        self.start_from(state.weights)
+        self._remember(ROOT, roots)
+        self._remember(DUAL, duals)
+
+    def sweep(self) -> None:
+        super().sweep()
+        self.value += self._selection.penalty(self.weights, self._c1, self._c2)
+
+
+class Perceptron(Online):
+    """It corrects the weights by a step of 1 for each sequence that it tags wrongly."""
+
+    step_size = 1
+    may_average = True
+
+    def __init__(
+        self,
+        plans: Plans,
+        selection: Selection,
+        seed: int | None,
+        log_space: bool,
+        own: MistakeParameters,
+    ) -> None:
+        super().__init__(plans, selection, seed, log_space)
+        self._own = own
+        self._remember(VARIANCE, np.full_like(selection.copies, own.variance))
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(RULES["perceptron"])
+
+    @property
+    def weights(self) -> Floats:
+        if not (self.may_average and self._own.averaging):
+            return super().weights
+        return super().weights - self._recall(LAG) / np.float32(self.n_steps + 1)
+
+
+class PassiveAggressive(Perceptron):
+    """Its step is just long enough to give the gold path a margin."""
+
+    @property
+    def rule(self) -> Rule:
+        own = self._own
+        rule = Rule(RULES["passive-aggressive"], cost_power=0.5 if own.error_sensitive else 0)
+        return (rule, rule._replace(max_size=own.c), rule._replace(slack=0.5 / own.c))[own.pa_type]
+
+
+class Arow(Perceptron):
+    """Each weight has a variance, which scales its steps and shrinks as it is corrected."""
+
+    may_average = False
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(RULES["arow"], cost_power=1, slack=self._own.gamma)

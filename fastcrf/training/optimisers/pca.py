@@ -12,11 +12,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..._base.arrays import Floats, Int64s
 from ..._base.threads import Workers
-from ...model.keys import FIRST_PAIR
-from ...model.weight_index import Vector
+from ...model.weight_index import FIRST_PAIR
 from ..data.dataset import Dataset
 from ..weights.selection import Selection
 from .lbfgs import Function, Lbfgs, Objective
@@ -27,9 +26,9 @@ TOKENS_PER_COLUMN = 20  # enough to estimate the axes, and to dwarf the cost of 
 
 @dataclass(frozen=True)
 class Rotation:
-    places: NDArray[np.int64]  # (columns, labels): where their weights are in a weight vector
-    axes: NDArray[np.float32]  # (columns, axes)
-    moments: NDArray[np.float32]  # by axis: the mean square of the vectors along it
+    places: Int64s  # (columns, labels): where their weights are in a weight vector
+    axes: Floats  # (columns, axes)
+    moments: Floats  # by axis: the mean square of the vectors along it
 
     @staticmethod
     def find(dataset: Dataset, selection: Selection) -> Rotation | None:
@@ -51,13 +50,13 @@ class Rotation:
         places = weight_index.n_transitions + starts[is_state, None] + np.arange(n_labels)
         return Rotation(places, axes.astype(np.float32), np.maximum(moments, 0).astype(np.float32))
 
-    def onto_axes(self, weights: Vector) -> Vector:
+    def onto_axes(self, weights: Floats) -> Floats:
         return self._turned(weights, self.axes.T)
 
-    def from_axes(self, weights: Vector) -> Vector:
+    def from_axes(self, weights: Floats) -> Floats:
         return self._turned(weights, self.axes)
 
-    def scales(self, scales: Vector) -> Vector:
+    def scales(self, scales: Floats) -> Floats:
         scales = scales.copy()
         scales[self.places] = np.sqrt(np.maximum(self.moments, 1))[:, None]
         return scales
@@ -66,7 +65,7 @@ class Rotation:
         """The same function, of weights along the axes."""
         shares = (self.moments / max(float(self.moments.sum()), 1e-30))[:, None]
 
-        def rotated(weights: Vector, gradient: Vector, curvature: Vector | None = None) -> float:
+        def rotated(weights: Floats, gradient: Floats, curvature: Floats | None = None) -> float:
             slopes = np.zeros_like(gradient)
             bends = None if curvature is None else np.zeros_like(curvature)
             value = function(self.from_axes(weights), slopes, bends)
@@ -79,7 +78,7 @@ class Rotation:
 
         return rotated
 
-    def _turned(self, weights: Vector, matrix: NDArray[np.float32]) -> Vector:
+    def _turned(self, weights: Floats, matrix: Floats) -> Floats:
         turned = weights.copy()
         # Not BLAS, whose threads would go on spinning beside ours.
         turned[self.places] = np.einsum("ij,jl->il", matrix, weights[self.places])
@@ -90,7 +89,7 @@ class RotatedLbfgs(Lbfgs):
     """Takes and gives weights as `Lbfgs` does."""
 
     def __init__(
-        self, rotation: Rotation, objective: Objective, start: Vector, memory: int, workers: Workers
+        self, rotation: Rotation, objective: Objective, start: Floats, memory: int, workers: Workers
     ) -> None:
         self._rotation = rotation
         start, scales = rotation.onto_axes(start), rotation.scales(objective.scales)
@@ -100,7 +99,7 @@ class RotatedLbfgs(Lbfgs):
         super().__init__(rotated, start, memory, workers)
 
     @property
-    def weights(self) -> Vector:
+    def weights(self) -> Floats:
         return self._rotation.from_axes(super().weights)
 
     def snapshot(self) -> dict[str, Any]:

@@ -3,19 +3,16 @@
 A partial label shows each label that it names, and an unknown one shows none.
 """
 
-from __future__ import annotations
-
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._base.arrays import Integers, row_of
+from ..._base.arrays import Bools, Doubles, Int64s, Integers, row_of
 from ...features.batch import Batch
 from ...labels.ids import Labelling
-from ...model.keys import NONE, Keys, pack, sum_by_key, unpack
+from ...model.weight_index import NONE, Keys, pack, sum_by_key, unpack
 from ..data.dataset import Dataset
 
 
-def seen_transitions(dataset: Dataset) -> NDArray[np.bool_]:
+def seen_transitions(dataset: Dataset) -> Bools:
     seen = dataset.pair_counts()[:-1, :-1] > 0
     for batch, labelling, _ in dataset.shards:
         if labelling.is_partial:
@@ -25,9 +22,7 @@ def seen_transitions(dataset: Dataset) -> NDArray[np.bool_]:
     return seen
 
 
-def count_edge_pairs(
-    dataset: Dataset, is_edge: NDArray[np.bool_]
-) -> tuple[Keys, NDArray[np.float64]]:
+def count_edge_pairs(dataset: Dataset, is_edge: Bools) -> tuple[Keys, Doubles]:
     """The sorted keys of the (attribute, previous label, label) that occur, and how often."""
     return sum_by_key(
         _named_pairs(*_edge_entries(batch, is_edge), labelling)
@@ -35,7 +30,7 @@ def count_edge_pairs(
     )
 
 
-def count_edge_entries(dataset: Dataset, is_edge: NDArray[np.bool_]) -> NDArray[np.int64]:
+def count_edge_entries(dataset: Dataset, is_edge: Bools) -> Int64s:
     """How many edges each attribute weighs."""
     counts = np.zeros(len(is_edge), np.int64)
     for shard in dataset.shards if is_edge.any() else ():
@@ -43,7 +38,7 @@ def count_edge_entries(dataset: Dataset, is_edge: NDArray[np.bool_]) -> NDArray[
     return counts
 
 
-def _edge_entries(batch: Batch, is_edge: NDArray[np.bool_]) -> tuple[Integers, Integers]:
+def _edge_entries(batch: Batch, is_edge: Bools) -> tuple[Integers, Integers]:
     """The attribute and the token of each entry that weighs an edge."""
     entries = np.flatnonzero(is_edge[batch.attributes])
     tokens = row_of(batch.token_starts, entries)
@@ -51,7 +46,7 @@ def _edge_entries(batch: Batch, is_edge: NDArray[np.bool_]) -> tuple[Integers, I
     return batch.attributes[entries[kept]], tokens[kept]
 
 
-def _ends_an_edge(batch: Batch) -> NDArray[np.bool_]:
+def _ends_an_edge(batch: Batch) -> Bools:
     ends = np.ones(batch.starts[-1] + 1, np.bool_)
     ends[batch.starts] = False
     return ends[:-1]

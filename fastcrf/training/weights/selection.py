@@ -1,7 +1,5 @@
 """Choose the weights that a model will have, and the fewer that training needs to find."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -10,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._base.arrays import Bools, Doubles, Floats, Int64s
 from ..._base.errors import warn
 from ...features.batch import Batch
 from ...features.template import EDGE_PREFIX
-from ...model.keys import NONE, Keys, find, pack, unpack
 from ...model.parameters import FeatureParameters
-from ...model.weight_index import Vector, WeightIndex, frequency_tiers
+from ...model.weight_index import NONE, Keys, WeightIndex, find, frequency_tiers, pack, unpack
 from ..data.dataset import Dataset
 from ..data.memory import Footprint, check_room
 from ._counts import count_cooccurrences, tally, unpack_labels
@@ -36,27 +34,27 @@ class Selection:
     trained: WeightIndex  # only the first of each set of twins has weights here
     first_twin: NDArray[np.intp]  # by attribute
     n_twins: NDArray[np.intp]  # by attribute: the size of the set that it is the first of
-    frequencies: NDArray[np.int64]  # by attribute
-    squares: NDArray[np.float64]  # by attribute: the sum of its squared values
+    frequencies: Int64s  # by attribute
+    squares: Doubles  # by attribute: the sum of its squared values
 
     @cached_property
-    def copies(self) -> Vector:
+    def copies(self) -> Floats:
         """k for each trained weight."""
         return self._by_weight(self.n_twins)
 
     @cached_property
-    def scales(self) -> Vector:
+    def scales(self) -> Floats:
         """For each trained weight, the root mean square of its attribute's values, if over 1."""
         means = self.squares / np.maximum(self.frequencies, 1)
         if means.max(initial=0) <= 1:
             return np.broadcast_to(np.float32(1), self.copies.shape)  # which takes no memory
         return self._by_weight(np.sqrt(np.maximum(means, 1)))
 
-    def penalty(self, trained: Vector, c1: float, c2: float) -> float:
+    def penalty(self, trained: Floats, c1: float, c2: float) -> float:
         sizes = np.abs(trained)
         return float(np.sum(sizes * (c1 + c2 * sizes / self.copies), dtype=np.float64))
 
-    def expand(self, trained: Vector) -> tuple[NDArray[np.int64], WeightIndex, Vector]:
+    def expand(self, trained: Floats) -> tuple[Int64s, WeightIndex, Floats]:
         """The model's attributes, commonest first, and its weights, without those that are zero."""
         weight_index, weights = self.trained.without_zeros(trained / self.copies)
         attributes = np.flatnonzero(weight_index.sizes[self.first_twin])
@@ -64,7 +62,7 @@ class Selection:
         attributes = attributes[np.argsort(tiers, kind="stable")].astype(np.int64)
         return attributes, *weight_index.take(self.first_twin[attributes], weights)
 
-    def condense(self, keys: Keys, weights: Vector) -> Vector:
+    def condense(self, keys: Keys, weights: Floats) -> Floats:
         """Trained weights that score the dataset as these do; keys that it lacks are dropped."""
         attributes, previous, labels = unpack(keys)
         trained = self.trained.keys()
@@ -81,7 +79,7 @@ class Selection:
     def _first_twins(self, attributes: NDArray[Any]) -> NDArray[np.intp]:
         return np.append(self.first_twin, NONE).take(attributes)
 
-    def _by_weight(self, by_attribute: NDArray[Any]) -> Vector:
+    def _by_weight(self, by_attribute: NDArray[Any]) -> Floats:
         states = by_attribute.astype(np.float32).repeat(self.trained.sizes)
         return np.concatenate([np.ones(self.trained.n_transitions, np.float32), states])
 
@@ -128,7 +126,7 @@ def select_weights(
     return Selection(n_weights, trained, first_twin, n_twins, frequencies, squares)
 
 
-def _edge_attributes(dataset: Dataset, features: FeatureParameters) -> NDArray[np.bool_]:
+def _edge_attributes(dataset: Dataset, features: FeatureParameters) -> Bools:
     if dataset.encoder.template:
         if features.edge_prefix is not None:
             raise ValueError("edge_prefix is for attributes; in a template, write B lines instead")
@@ -138,7 +136,7 @@ def _edge_attributes(dataset: Dataset, features: FeatureParameters) -> NDArray[n
     return dataset.attributes.start_with(features.edge_prefix)
 
 
-def _transitions(dataset: Dataset, features: FeatureParameters) -> NDArray[np.bool_]:
+def _transitions(dataset: Dataset, features: FeatureParameters) -> Bools:
     template, shape = dataset.encoder.template, (len(dataset.labels),) * 2
     if template and not template.has_transitions:
         return np.zeros(shape, np.bool_)
@@ -148,10 +146,7 @@ def _transitions(dataset: Dataset, features: FeatureParameters) -> NDArray[np.bo
 
 
 def _seen_index(
-    dataset: Dataset,
-    features: FeatureParameters,
-    seen: NDArray[np.uint64],
-    is_edge: NDArray[np.bool_],
+    dataset: Dataset, features: FeatureParameters, seen: NDArray[np.uint64], is_edge: Bools
 ) -> WeightIndex:
     weight_index = WeightIndex.from_sizes(_transitions(dataset, features), *unpack_labels(seen))
     if features.min_freq > 1:
@@ -164,7 +159,7 @@ def _seen_index(
     return states.with_keys(keys[pair_counts >= features.min_freq])
 
 
-def _every_outcome(attributes: NDArray[np.bool_], n_labels: int, *, of_pairs: bool) -> Keys:
+def _every_outcome(attributes: Bools, n_labels: int, *, of_pairs: bool) -> Keys:
     labels = np.arange(n_labels)
     previous = labels if of_pairs else np.array([NONE])
     return pack(*np.ix_(np.flatnonzero(attributes), previous, labels)).ravel()

@@ -176,8 +176,13 @@ def test_files_that_do_not_belong_together(write):
 @pytest.mark.parametrize(
     ("n_labels", "length", "params", "message"),
     [
-        (400, 4, {"all_possible_states": True}, "weights.*turn off all_possible_states"),
-        (60, 4, {"all_possible_states": True, "template": Template("B%x[0,0]")}, "raise min_freq"),
+        (400, 4, {"all_possible_states": True}, "weights.*turn off `all_possible_states`"),
+        (
+            60,
+            4,
+            {"all_possible_states": True, "template": Template("B%x[0,0]")},
+            "raise `min_freq`",
+        ),
         (9000, 4, {}, "9,000 labels.*fewer labels"),
         (700, 20_000, {"all_possible_transitions": False}, "longest sequences.*split them"),
     ],
