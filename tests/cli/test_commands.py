@@ -27,7 +27,22 @@ def test_a_pipeline_through_standard_streams(demo_dir, demo_crf, tmp_path):
 
 def test_demo(run):
     output = run("demo")
-    assert "model-labelled" in output and "Porto/B-LOC" in output
+    assert "model-labelled" in output
+    assert output.endswith(
+        "Nora/B-PER Bell/I-PER drove from Porto/B-LOC to San/B-LOC Sebastian/I-LOC .\n"
+    )
+
+
+def test_the_demo_is_right_on_sentences_like_its_own(demo_crf):
+    """None of these people is in the corpus."""
+    openings = ["Last week", "Last Saturday", "This afternoon", "In April", "Then"]
+    people = ["Nora Bell", "Hugo Lindqvist", "Wanda Pike", "Tariq Osei", "Mina Cho"]
+    verbs = ["drove", "hurried", "returned", "went"]
+    texts = [
+        f"{a} {b} {c} from Ghent to Las Palmas." for a in openings for b in people for c in verbs
+    ]
+    found = [[entity.type for entity in each] for each in demo_crf.tag_texts(texts)]
+    assert found.count(["PER", "LOC", "LOC"]) >= 0.9 * len(texts)
 
 
 def test_tag_passes_everything_else_through(run, train, write):
