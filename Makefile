@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CYTHON := $(shell find fastcrf -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+STUBS := $(shell find fastcrf -name '*.pyi')
 
 SECONDS ?= 300
 SANITIZED := build/sanitized
@@ -25,6 +26,8 @@ lint: .venv/built .venv/has-lint
 	$(BIN)/ruff format --check .
 	@PATH="$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
+	$(BIN)/stubtest --mypy-config-file pyproject.toml --ignore-disjoint-bases \
+		--allowlist tests/stubtest-allowlist.txt $(subst /,.,$(basename $(STUBS)))
 
 # The sdist, and a wheel that is built from it and tagged for the oldest Linux that runs it.
 wheel: .venv/has-wheel

@@ -1,7 +1,8 @@
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import Self
 
 from ._base.arrays import Doubles, Floats, Int32s, Int64s
 from ._base.attribute_block import AttributeBlock
@@ -24,14 +25,15 @@ class NotFiniteError(ValueError): ...
 
 def zeros(n_vectors: int, size: int) -> Floats: ...
 
+@final
 class Layout:
     n_labels: int
     stride: int
     n_attributes: int
     n_weights: int
     n_slots: int
-    def __init__(
-        self,
+    def __new__(
+        cls,
         transitions: NDArray[np.uint8],
         starts: Int64s,
         outcomes: Int32s,
@@ -39,24 +41,25 @@ class Layout:
         tiers: NDArray[np.uint8],
         is_local: bool,
         fixed: Floats | None,
-    ) -> None: ...
+    ) -> Self: ...
     def new_table(self) -> Floats: ...
     def chain(self, table: Floats) -> Floats: ...
     def fill(self, table: Floats, weights: Floats, first: int, last: int) -> None: ...
     def read(self, table: Floats) -> Floats: ...
     def drain(self, tables: Floats, sums: Floats, first: int, last: int) -> None: ...
 
+@final
 class Plan:
     n_sequences: int
     n_columns: int
     n_bytes: int
-    def __init__(
-        self,
+    def __new__(
+        cls,
         layout: Layout,
         batch: tuple[Any, ...],
         labelling: tuple[Any, ...] | None = None,
         weights: Floats | None = None,
-    ) -> None: ...
+    ) -> Self: ...
     @property
     def starts(self) -> Int64s: ...
     def parts(self) -> object: ...
@@ -74,21 +77,23 @@ class Posterior:
     ) -> Doubles: ...
     def best_paths(self, limit: int) -> tuple[Int32s, Int64s, Doubles]: ...
 
+@final
 class PlanPosterior(Posterior):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         plan: Plan,
         table: Floats,
         decode_bias: Floats | None,
         log_space: bool,
         clamped: bool = False,
         first: int = 0,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class Decoder:
-    def __init__(
-        self, layout: Layout, table: Floats, decode_bias: Floats | None, names: tuple[_Label, ...]
-    ) -> None: ...
+    def __new__(
+        cls, layout: Layout, table: Floats, decode_bias: Floats | None, names: tuple[_Label, ...]
+    ) -> Self: ...
     def decode(self, block: AttributeBlock) -> list[_Label] | None: ...
 
 def name_labels(ids: Int32s, starts: Int64s, names: tuple[_Label, ...]) -> list[list[_Label]]: ...
@@ -113,20 +118,22 @@ def learn(
     log_space: bool,
 ) -> float: ...
 
+@final
 class ScoresPosterior(Posterior):
     places: Int64s
-    def __init__(
-        self,
+    def __new__(
+        cls,
         emissions: _Reals,
         chain: Doubles,
         mask: NDArray[np.uint8] | None,
         rows: Int64s,
         tags: Int64s | None = None,
-    ) -> None: ...
+    ) -> Self: ...
     def derive(
         self, weights: Doubles, d_emissions: _Reals, of_chain: bool
     ) -> tuple[Doubles, Doubles]: ...
 
+@final
 class LbfgsVectors:
     point: Floats
     gradient: Floats
@@ -137,7 +144,7 @@ class LbfgsVectors:
     slope: Floats
     spare: Floats
     size: int
-    def __init__(self, size: int, memory: int, c1: float) -> None: ...
+    def __new__(cls, size: int, memory: int, c1: float) -> Self: ...
     @property
     def n_pairs(self) -> int: ...
     def state(self, n_pairs: int) -> list[Floats]: ...

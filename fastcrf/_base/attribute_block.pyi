@@ -1,6 +1,9 @@
+from typing import final
+
 from .arrays import Floats, Int32s, Int64s
 from .strings import StringTable
 
+@final
 class AttributeBlock:
     n_tokens: int
     def numbered(self, table: StringTable, grow: bool) -> AttributeBlock: ...

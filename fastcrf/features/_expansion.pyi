@@ -1,5 +1,7 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, final
+
+from typing_extensions import Self
 
 from .._base.arrays import Int32s, Int64s
 from .._base.attribute_block import AttributeBlock
@@ -7,9 +9,10 @@ from .._base.strings import StringTable
 
 MACRO_LIMIT: int
 
+@final
 class Expander:
     columns: tuple[int, ...]
-    def __init__(self, fields: list[Any], lines: list[Any]) -> None: ...
+    def __new__(cls, fields: list[Any], lines: list[Any]) -> Self: ...
     def expand(
         self,
         sequences: list[Sequence[Any]],
