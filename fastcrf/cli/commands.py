@@ -18,7 +18,7 @@ from ..labels.ids import PartialLabel
 from ..loading import load
 from . import inputs
 from .describe import describe, dump, html
-from .outputs import check_model_output, check_output, is_same_file, opened, without_controls
+from .outputs import check_model_output, check_output, opened, without_controls
 from .scoring import gold_and_predicted
 from .tagging import tagged_text
 
@@ -65,9 +65,7 @@ def inspect(options: Namespace) -> None:
 
 def convert(options: Namespace) -> None:
     """Turn a CRFsuite model into a fastcrf one, or the other way round."""
-    if is_same_file(options.output, options.model):
-        raise ValueError(f"the output would overwrite {options.model}")
-    check_model_output(options.output)
+    check_model_output(options.output, options.model)
     with open(options.model, "rb") as stream:
         is_native = format_of(stream.peek()) == NATIVE
         tagger = load(stream)

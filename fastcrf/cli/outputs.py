@@ -18,9 +18,10 @@ HEAD_BYTES = 1024
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 
-def check_model_output(path: str) -> None:
+def check_model_output(path: str, *inputs: str) -> None:
     """Let a model replace only another model, so that `train -m *.conll` destroys no corpus."""
     check_writable(path)
+    _check_inputs(path, inputs)
     if _has_content(path) and not _is_model(path):
         raise ValueError(
             f"the model would overwrite {path}, which is not a model; name another file, or "
@@ -34,6 +35,10 @@ def check_output(path: str, *inputs: str | None) -> None:
         check_writable(path)
         if _has_content(path) and _is_model(path):
             raise ValueError(f"the output would overwrite the model {path}")
+    _check_inputs(path, inputs)
+
+
+def _check_inputs(path: str, inputs: tuple[str | None, ...]) -> None:
     for name in filter(None, inputs):
         if is_same_file(path, name):
             shown = "standard input" if name == STANDARD else name

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import cast
 
-from ..corpora.columns import TableSentence, column_index
+from ..corpora.columns import CONLLU_FIELDS, TableSentence, column_index
 from ..corpora.corpus import Corpus
 from ..corpora.sentence import Sentence
 from ..corpora.spans import SpanReader, check_scorable, on_common_tokens, spans_of
@@ -50,6 +50,7 @@ def _last_columns(sentence: TableSentence) -> Pair:
 def _from_two_files(options: Namespace) -> Iterator[Pair]:
     names = options.files[0], options.predicted
     sides = inputs.corpus(options, None), _predictions(options)
+    changed: set[str] = set()  # the CoNLL-U fields in which the files differ
     for number, (gold, predicted) in enumerate(zip_longest(*sides), 1):
         if gold is None or predicted is None:
             short, long = names if gold is None else names[::-1]
@@ -61,8 +62,24 @@ def _from_two_files(options: Namespace) -> Iterator[Pair]:
             assert isinstance(gold, TextSentence) and isinstance(predicted, TextSentence)
             check_scorable(gold)
             yield on_common_tokens(gold, spans_of(predicted))
-        else:
-            yield gold.labels or [], predicted.labels or []
+            continue
+        if (
+            options.label is None
+            and isinstance(gold, TableSentence)
+            and gold.layout.format == "conllu"
+        ):
+            rows = zip(gold.rows, cast("TableSentence", predicted).rows, strict=True)
+            changed |= {
+                name
+                for a, b in rows
+                for name, x, y in zip(CONLLU_FIELDS, a, b, strict=False)
+                if x != y
+            }
+        yield gold.labels or [], predicted.labels or []
+    if changed and "upos" not in changed:
+        raise ValueError(
+            f"the files differ in {min(changed)}, and not in upos; name it with --label"
+        )
 
 
 def _predictions(options: Namespace) -> Iterable[Sentence]:

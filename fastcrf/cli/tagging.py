@@ -6,7 +6,7 @@ import re
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import partial
-from itertools import chain, tee
+from itertools import chain, islice, tee
 from typing import Any
 
 from ..corpora.annotate import Tagger, annotate
@@ -20,6 +20,8 @@ from ..features.blocks import LabelSequences, Sequences
 from ..labels.ids import Label, PartialLabel
 from . import inputs
 from .outputs import can_replace, check_output, is_same_file
+
+FIRST_RECORDS = 1000  # that are searched for an annotation before any is written
 
 
 def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]) -> Iterable[str]:
@@ -105,17 +107,18 @@ def _words(tagger: Estimator, options: Namespace, records: Iterable[Record]) -> 
 def _entities(
     tagger: Estimator, options: Namespace, records: Iterable[Record], *, in_place: bool
 ) -> Iterator[str]:
-    records, to_tag = tee(records)
+    records, to_tag, ahead = tee(records, 3)
+    in_export = any(record.is_annotated for record in islice(ahead, FIRST_RECORDS))
+    del ahead  # or it would hold every record
     # JSON's escapes are needed only for what the encoding lacks, such as half of an emoji.
     escaped = not codecs.lookup(options.encoding).name.startswith("utf")
     split = None if options.split == "none" else options.split
     found = tagger.tag_texts((record.text for record in to_tag), split=split)
-    is_tagged = False
     for record, entities in zip(records, found, strict=True):
         if in_place and record.fields.get(PREDICTED_KEY):
             raise ValueError(f'the output would overwrite the "spans" of {options.output}')
-        is_tagged = is_tagged or record.has_predictions
-        fields = record.with_predictions([e._asdict() for e in entities], is_tagged=is_tagged)
+        in_export = in_export or record.is_annotated
+        fields = record.with_predictions([e._asdict() for e in entities], in_export=in_export)
         line = json.dumps(fields, ensure_ascii=escaped)
         yield (json.dumps(fields) if SURROGATE.search(line) else line) + "\n"
 

@@ -76,7 +76,7 @@ def tune(options: Namespace) -> None:
 def _update(options: Namespace) -> None:
     if options.dev or options.checkpoint or options.estimator != "crf":
         raise ValueError("--update makes one pass, so it takes no --dev, --checkpoint or --kind")
-    check_model_output(options.model)
+    check_model_output(options.model, *options.files)
     tagger = load(options.update)
     if not isinstance(tagger, CRF):
         raise ValueError(
@@ -88,7 +88,7 @@ def _update(options: Namespace) -> None:
 
 
 def _untrained(options: Namespace, kind: type[Estimator]) -> Any:
-    check_model_output(options.model)
+    check_model_output(options.model, *options.files)
     params = _parameters(options)
     if kind is HMM:
         params.pop("verbose", None)  # it has no progress to show

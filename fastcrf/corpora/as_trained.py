@@ -155,9 +155,9 @@ def _separator_of_words(labels: Set[Label], rows: Sequence[str]) -> str | None:
 def _is_raw_text(labels: Set[Label], width: int, rows: Sequence[str]) -> bool:
     """Tell lines of running text from the rows of a model that was trained on this width."""
     table = [split(row, " ") for row in rows]
-    if rows[0].startswith('{"'):  # JSON Lines has an error of its own.
-        return False
-    if any("\t" in row for row in rows) or any(fields[-1] in labels for fields in table):
+    # A table has tabs or labels, but a full stop ends a sentence too. JSON has its own error.
+    has_labels = any(last in labels and last not in ".!?" for *_, last in table)
+    if has_labels or rows[0].startswith('{"') or any("\t" in row for row in rows):
         return False
     widths = sorted(map(len, table))
     is_regular = len(rows) > 2 and max(Counter(widths).values()) >= 0.8 * len(rows)

@@ -34,9 +34,18 @@ class Record(NamedTuple):
         if not isinstance(spans, list):
             return False
         has_scores = all(isinstance(span, dict) and "probability" in span for span in spans)
-        return MOVED_KEY in self.fields or (
-            bool(spans) and has_scores and "answer" not in self.fields
+        return has_scores and (
+            MOVED_KEY in self.fields or (bool(spans) and "answer" not in self.fields)
         )
+
+    @property
+    def has_other_annotation(self) -> bool:
+        return any(isinstance(self.fields.get(k), list) for k in SPAN_KEYS if k != PREDICTED_KEY)
+
+    @property
+    def is_annotated(self) -> bool:
+        in_spans = self.fields.get(PREDICTED_KEY) and not self.has_predictions
+        return bool(in_spans) or "answer" in self.fields or self.has_other_annotation
 
     def annotations(self) -> dict[str, list[TextSpan]]:
         """The spans under each key that can hold a person's.
@@ -65,17 +74,14 @@ class Record(NamedTuple):
             raise ValueError(f"{key!r} must be a list of spans, not {json.dumps(value)[:80]}")
         return list(map(_span, value))
 
-    def with_predictions(self, spans: list[dict[str, Any]], *, is_tagged: bool) -> dict[str, Any]:
+    def with_predictions(self, spans: list[dict[str, Any]], *, in_export: bool) -> dict[str, Any]:
         """The line's fields with these in "spans". An annotation that was there moves aside.
 
-        `is_tagged` says that earlier lines had predictions there, so an empty list is one too.
+        `in_export` says that other lines are annotated, so a line without spans has no entities.
         """
-        fields = self.fields | {"text": self.text}
-        old, others = fields.get(PREDICTED_KEY), fields.keys() & set(SPAN_KEYS) - {PREDICTED_KEY}
-        # A text without entities has an empty list there or, in Prodigy's export, only an answer.
-        is_empty_gold = not others and ("answer" in fields or not (old is None or is_tagged))
-        if not self.has_predictions and (old or is_empty_gold):
-            fields.setdefault(MOVED_KEY, old or [])
+        fields, old = self.fields | {"text": self.text}, self.fields.get(PREDICTED_KEY)
+        if not self.has_predictions and (old or (in_export and not self.has_other_annotation)):
+            fields[MOVED_KEY] = old or []
         return fields | {PREDICTED_KEY: spans}
 
 

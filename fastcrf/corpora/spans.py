@@ -96,7 +96,9 @@ class SpanReader:
             number, text, _ = record
             try:
                 tokens = tokenize(text, self.tokenizer)
-                spans = self._in_code_points(record.spans(key), text, tokens)
+                spans = record.spans(key)
+                if not (is_guess := key == PREDICTED_KEY and record.has_predictions):
+                    spans = self._in_code_points(spans, text, tokens)  # Ours always count those.
                 bounds, labels = _label(tokens, _checked(spans, text))
             except ValueError as error:
                 raise self.file.error(number, str(error)) from None
@@ -108,7 +110,7 @@ class SpanReader:
             sentence = TextSentence(text, bounds, tokenization, labels)
             if len(bounds) > len(tokens):
                 sentence.uncut = tokens
-            if self.key is None and key == PREDICTED_KEY and record.has_predictions:
+            if self.key is None and is_guess:
                 sentence.predicted_at = f"{self.file.name}, line {number}"
             yield sentence, record
         if n_misfits >= max(_SUSPICIOUS_COUNT, _SUSPICIOUS_SHARE * n_spans):
@@ -184,7 +186,7 @@ def check_scorable(sentence: TextSentence) -> None:
     if sentence.predicted_at:
         raise ValueError(
             f"{sentence.predicted_at}: its only spans are predictions, so there is nothing to "
-            "score against; if they have been checked, pass `key='spans'`"
+            "score against; only if a person has checked them, pass `key='spans'`"
         )
 
 

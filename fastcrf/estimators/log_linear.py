@@ -70,17 +70,15 @@ class LogLinear(Estimator, LogLinearParameters):
         if warm_start is not None:
             if not isinstance(warm_start, LogLinear):
                 raise TypeError(f"warm_start must be a trained CRF or MEMM, not {warm_start!r}")
-            start = warm_start.model_
-            settings = settings.with_features_of(warm_start._fitted().settings)
-        as_columns = start is not None and start.encoder.template is not None
+            start = warm_start._fitted()
+            settings = settings.with_features_of(start.settings)
+        as_columns = start is not None and start.model.encoder.template is not None
         with MemoryBudget(settings.max_memory) as budget:
             dataset = read_dataset(
                 X, y, settings.template, budget, sample_weight, as_columns=as_columns
             )
-            if warm_start and dataset.tokenization and dataset.tokenization.source == "tokens":
-                dataset = replace(
-                    dataset, tokenization=warm_start._fitted().tokenization or dataset.tokenization
-                )
+            if start and dataset.tokenization and dataset.tokenization.source == "tokens":
+                dataset = replace(dataset, tokenization=start.tokenization or dataset.tokenization)
             dev = None if X_dev is None else DevSet.read(X_dev, y_dev, dataset)
             fit = train(
                 dataset,

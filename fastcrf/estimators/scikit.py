@@ -51,7 +51,10 @@ class ScikitEstimator:
         return [field.name for field in fields(cls)]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        own = [name for name in _arguments(type(self).__init__) if hasattr(self, name)]
+        makers = (
+            vars(cls)["__init__"] for cls in type(self).__mro__[:-1] if "__init__" in vars(cls)
+        )
+        own = [name for maker in makers for name in _arguments(maker) if hasattr(self, name)]
         return {name: getattr(self, name) for name in [*self.parameter_names(), *own]}
 
     def set_params(self, **params: Any) -> Self:

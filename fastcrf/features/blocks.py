@@ -19,6 +19,8 @@ from .vectors import as_matrix, is_numeric
 Sequences = Iterable[Iterable[Any]]
 LabelSequences = Iterable[Iterable[PartialLabel]]
 
+_REFILLABLE = frozenset([dict, list, set, np.ndarray])
+
 
 @dataclass
 class Block:
@@ -62,7 +64,7 @@ def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
             sequence = as_sequence(sequence, first + len(sequences))
             precedes_pause = getattr(sequence, "precedes_pause", False)
         elif may_refill:
-            sequence = sequence[:]
+            sequence = sequence[:] if sequence and type(sequence[0]) is str else _copied(sequence)
         sequences.append(sequence)
         lengths.append(len(sequence))
         size += lengths[-1] + 1
@@ -117,7 +119,12 @@ def as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
             "pass a list of sequences, as in [['two', 'words']], or call predict_single "
             "with one list of tokens"
         )
-    return list(sequence)
+    return _copied(sequence) if isinstance(sequence, Iterator) else list(sequence)
+
+
+def _copied(tokens: Iterable[Any]) -> list[Any]:
+    """Tokens that stay as they are, even if the generator that they came from refills its own."""
+    return [token.copy() if type(token) in _REFILLABLE else token for token in tokens]
 
 
 def _check_lengths(block: Block, argument: str) -> None:

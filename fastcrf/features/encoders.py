@@ -7,6 +7,8 @@ from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
+
 from .._base.strings import StringTable
 from ..corpora.as_trained import TrainingTable, starts_with_labels, table_rows
 from ..corpora.columns import ColumnLayout, TableSentence
@@ -201,7 +203,10 @@ def choose_encoder(block: Block, template: Template | None, as_columns: bool) ->
             )
         return AttributeEncoder()
     is_word = isinstance(first[0], str)
-    is_row = isinstance(first[0], Row) or getattr(first, "kind", "") == "columns"
+    # A data frame's rows come as named tuples, or as views of one array of text.
+    base: Any = getattr(first[0], "base", None)
+    is_of_frame = hasattr(first[0], "_fields") or (np.ndim(base) == 2 and base.dtype.kind in "OU")
+    is_row = isinstance(first[0], Row) or is_of_frame or getattr(first, "kind", "") == "columns"
     if not (as_columns or is_word or is_row):
         return AttributeEncoder()
     n_inputs = len(first[0]) if isinstance(first[0], Sized) and not is_word else 1

@@ -46,7 +46,8 @@ def write(trained: TrainedModel) -> bytes:
         "is_local": model.structure.is_local,
         "encoder": {"kind": model.encoder.KIND} | model.encoder.describe(),
         "notes": {
-            "cutting": tokenization and [to_json(tokenization[0]), *tokenization[1:]],
+            "cutting": tokenization and [to_json(tokenization.tokenizer), tokenization.source],
+            "blank_lines": tokenization.blank_lines if tokenization else 0,
             "parameters": _plain_parameters(trained.settings),
             "builtin_template": trained.settings.template is None,
             "summary": dict(zip(SUMMARY_KEYS, trained.summary, strict=True)),
@@ -111,8 +112,10 @@ def _with_record(model: Model, notes: dict[str, Any]) -> TrainedModel:
     template = None if notes["builtin_template"] else model.encoder.template
     summary = Summary(*(notes["summary"][key] for key in SUMMARY_KEYS))
     summary = summary._replace(history=[Iteration(*each) for each in summary.history])
-    tokenizer, *rest = notes["cutting"] or [None]
-    tokenization = Tokenization(found, *rest) if (found := from_json(tokenizer)) else None
+    tokenizer, source = notes["cutting"] or (None, "")
+    tokenization = tokenizer and Tokenization(
+        from_json(tokenizer), source, notes.get("blank_lines", 0)
+    )
     trained = TrainedModel(model, summary, Settings(**saved, template=template), tokenization)
     trained.describe()  # A damaged summary fails here, and not at some later use.
     return trained

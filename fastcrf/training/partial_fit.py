@@ -17,6 +17,7 @@ import numpy as np
 from .._base.arrays import Doubles, Floats, Int64s, Integers, aligned, runs
 from .._base.strings import Strings, StringTable
 from .._base.threads import Workers
+from .._core import PlanPosterior
 from ..corpora.tokenization import Tokenization
 from ..features.blocks import LabelSequences, Sequences
 from ..features.encoders import Encoder
@@ -37,7 +38,7 @@ from .weights.selection import select_weights
 
 SCHEME_EVIDENCE = 1000  # a model keeps no label counts, so each pair that it allows counts as this
 TRANSITION_RANK = 100  # a transition is about as common as the attribute of this rank
-STRONG_WEIGHT = 4.0  # about the largest weights of a model that was trained by its likelihood
+TYPICAL_MARGIN = 10.0  # the log-odds of a token's best label, in a model that is sure of itself
 
 
 class Prior(NamedTuple):
@@ -45,7 +46,8 @@ class Prior(NamedTuple):
 
     n_labels: int
     roots: Doubles  # for each of its attributes, and then for any that it lacks
-    scale: float  # SGD works on the model's weights times this
+    scale: float  # SGD works on the model's weights times this; 0 until data has shown it
+    n_dropped: int = 0  # weights that ended at zero, and that the model therefore lacks
 
     @staticmethod
     def of(trained: TrainedModel) -> Prior:
@@ -61,11 +63,11 @@ class Prior(NamedTuple):
         # With dense vectors there are few attributes, and the loss tells of the data's size.
         top = max(n_attributes * sparsity / 10, trained.summary.loss)
         roots = np.append(top / np.arange(1, n_attributes + 1), 0) + sparsity
-        scale, algorithm = 1.0, ALGORITHMS.get(settings.algorithm)
-        if algorithm and not algorithm.has_likelihood and model.weights.any():
-            # Their weights are no log-odds: a margin of 1 would leave every label in doubt.
-            scale = STRONG_WEIGHT / float(np.quantile(np.abs(model.weights), 0.999))
-        return Prior(len(model.labels), roots, scale)
+        # Learning from mistakes gives weights that are no log-odds, and an import may have done so.
+        algorithm, summary = ALGORITHMS.get(settings.algorithm), trained.summary
+        is_log_odds = algorithm and algorithm.has_likelihood and summary.stop_reason != "imported"
+        n_dropped = summary.n_weights - len(model.weights)
+        return Prior(len(model.labels), roots, 1.0 if is_log_odds else 0.0, n_dropped)
 
     def roots_of(self, keys: Keys) -> Doubles:
         """A weight for a new label is not held at all."""
@@ -93,7 +95,7 @@ class SgdState(NamedTuple):
     def of(trained: TrainedModel) -> SgdState:
         model, prior, keys = trained.model, Prior.of(trained), trained.model.weight_index.keys()
         states = np.zeros((len(model.weights), 3), np.float32)
-        states[:, 0], states[:, 1] = model.weights * prior.scale, prior.roots_of(keys)
+        states[:, 0], states[:, 1] = model.weights, prior.roots_of(keys)
         counts = np.full((len(model.labels) + 1,) * 2, SCHEME_EVIDENCE)
         if model.scheme:
             counts *= allowed_pairs(model.labels, model.scheme)
@@ -176,7 +178,7 @@ def learn_more(
         state, loss = _learn(state, dataset, settings, seed)
     seconds = time.perf_counter() - start + (history[-1].seconds if history else 0)
     history = [*history, Iteration(loss, seconds)]
-    summary = Summary(loss, len(state.keys), "max_iterations", history)
+    summary = Summary(loss, len(state.keys) + state.prior.n_dropped, "max_iterations", history)
     tokenization = (trained or dataset).tokenization
     return PartlyTrained(
         state, summary, settings, tokenization and tokenization.joined([dataset.tokenization])
@@ -196,12 +198,17 @@ def _learn(
     rows = np.zeros((3, len(keys)), np.float32)
     rows[1] = state.prior.roots_of(keys)
     rows[:, found] = state.states[places[found]].T
+    states, prior = state.states.copy(), state.prior
+    if not prior.scale:
+        prior = prior._replace(scale=_scale_to_log_odds(problem, rows[0]))
+        rows[0] *= prior.scale
+        states[:, 0] *= prior.scale
     online = problem.sgd(settings, seed)
     # Each batch is new data, so together they are one epoch, and share one penalty.
     online.resume(WeightStates(*rows), n_epochs=1)
     online.sweep()
 
-    learned, states = np.stack(online.state, axis=1), state.states.copy()
+    learned = np.stack(online.state, axis=1)
     states[places[found]] = learned[found]
     new = np.flatnonzero(~found)
     new = new[np.argsort(keys[new])]
@@ -210,8 +217,25 @@ def _learn(
     counts[np.ix_(old_labels, old_labels)] += state.pair_counts
     keys = np.insert(state.keys, places[new], keys[new])
     states = np.insert(states, places[new], learned[new], axis=0)
-    grown = dataset.labels, dataset.encoder, state.names, keys, states, counts, state.prior
+    grown = dataset.labels, dataset.encoder, state.names, keys, states, counts, prior
     return SgdState(*grown), online.value
+
+
+def _scale_to_log_odds(problem: Problem, weights: Floats) -> float:
+    """The factor that makes a model sure of its own answers, if its weights are log-odds.
+
+    Passive-aggressive training stops at a margin of 1. As a log-odds that leaves every label in
+    doubt, and SGD would undo the model to remove the doubt.
+    """
+    scale, table = 1.0, problem.layout.new_table()
+    for _ in range(3 if problem.layout.n_labels > 1 else 0):
+        problem.layout.fill(table, weights * np.float32(scale), 0, len(weights))
+        marginals = PlanPosterior(problem.plans[0], table, None, False).marginals()
+        second, best = np.log(np.sort(marginals)[:, -2:] + 1e-20).T
+        scale *= (
+            TYPICAL_MARGIN / margin if (margin := float(np.median(best - second))) > 1e-4 else 1
+        )
+    return scale
 
 
 def _known_keys(keys: Keys, ids: Integers) -> Keys:

@@ -1,15 +1,17 @@
 """Score many penalties on data that has been read once."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from .._base.arrays import Bools, offsets
 from .._base.threads import Workers
 from .._core import name_labels
-from ..features.blocks import LabelSequences, Sequences
+from ..corpora.tokenization import TextSentence
+from ..features.blocks import Block, LabelSequences, Sequences
 from ..features.gold import Gold
 from ..model.parameters import Settings
 from ..model.trained import TrainedModel
@@ -46,8 +48,10 @@ def tuned(
         check_algorithm(replace(settings, c1=c1, c2=c2))
     scores: dict[Penalties, list[float]] = {penalties: [] for penalties in path}
     with MemoryBudget(settings.max_memory) as budget:
-        dataset = read_dataset(*data, settings.template, budget, sample_weight)
-        splits = [(dataset, DevSet.read(*dev, dataset))] if dev else folds_of(dataset, n_folds)
+        cut: dict[int, TextSentence] = {}
+        watch = iter if dev else partial(_noting_cut, cut)
+        dataset = read_dataset(*data, settings.template, budget, sample_weight, watch=watch)
+        splits = [(dataset, DevSet.read(*dev, dataset))] if dev else folds_of(dataset, n_folds, cut)
         with progress_bar(settings.verbose, "fits", len(path) * (1 if dev else n_folds)) as show:
             for split in splits:
                 for penalties, f1 in zip(path, scores_along(path, *split, settings), strict=True):
@@ -73,7 +77,21 @@ def scores_along(
         trainer.problem.plans.clear()
 
 
-def folds_of(dataset: Dataset, n_folds: int) -> Iterator[tuple[Dataset, DevSet]]:
+def _noting_cut(cut: dict[int, TextSentence], blocks: Iterator[Block]) -> Iterator[Block]:
+    """Keep the sentences whose gold spans cut a token, by their index in the dataset."""
+    first = 0
+    for block in blocks:
+        for index, sentence in enumerate(block.objects):
+            if isinstance(sentence, TextSentence) and sentence.uncut and block.labels:
+                kept = cut[first + index] = copy(sentence)
+                kept.labels, kept.predicted_at = block.labels[index], None
+        first += len(block.lengths)
+        yield block
+
+
+def folds_of(
+    dataset: Dataset, n_folds: int, cut: dict[int, TextSentence]
+) -> Iterator[tuple[Dataset, DevSet]]:
     """Each run of sequences held out in turn. Shuffling would put a document on both sides."""
     firsts = offsets([len(shard.batch.starts) - 1 for shard in dataset.shards])
     filled = np.flatnonzero(np.concatenate([np.diff(s.batch.starts) for s in dataset.shards]))
@@ -89,13 +107,14 @@ def folds_of(dataset: Dataset, n_folds: int) -> Iterator[tuple[Dataset, DevSet]]
         parts = zip(dataset.shards, np.split(wanted, firsts[1:-1]), strict=True)
         return (shard.take(np.flatnonzero(kept)) for shard, kept in parts if kept.any())
 
-    labels = tuple(dataset.labels)
+    labels, is_whole = tuple(dataset.labels), ~np.isin(np.arange(firsts[-1]), list(cut))
     for fold in range(n_folds):
-        held = list(shards(fold_of == fold))
-        gold: list[Any] = [
-            row for s in held for row in name_labels(s.labelling.ids, s.batch.starts, labels)
-        ]
-        dev = DevSet(Gold(gold, {}), [(0, shard.batch) for shard in held])
+        # Sentences that were `cut` for training are scored on the tokens of their raw text.
+        apart = [sentence for index, sentence in cut.items() if fold_of[index] == fold]
+        dev = DevSet.read(apart, None, dataset) if apart else DevSet(Gold([], {}), [])
+        for batch, labelling, _ in shards((fold_of == fold) & is_whole):
+            dev.gold.labels.extend(map(list, name_labels(labelling.ids, batch.starts, labels)))
+            dev.batches.append((0, batch))
         rest = shard_list(dataset.shards.budget, shards((fold_of != fold) & (fold_of >= 0)))
         yield replace(dataset, shards=rest), dev
         rest.clear()

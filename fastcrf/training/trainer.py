@@ -13,7 +13,7 @@ from ..labels.schemes import detect_scheme
 from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Summary, TrainedModel
-from ..model.weight_index import Keys, renumber
+from ..model.weight_index import renumber
 from .algorithms import ALGORITHMS
 from .data.dataset import Dataset
 from .data.memory import Footprint, check_room
@@ -21,7 +21,7 @@ from .loop.checkpoint import Checkpoint
 from .loop.control import Callback, Control
 from .loop.dev import DevScorer, DevSet
 from .problem import Problem
-from .weights.selection import select_weights
+from .weights.selection import Selection, select_weights
 
 DEFAULT_EPOCHS = 30
 MIN_CARRIED = 0.5  # of its weights, that a warm start must keep
@@ -31,7 +31,7 @@ def train(
     dataset: Dataset,
     settings: Settings,
     *,
-    start: Model | None = None,
+    start: TrainedModel | None = None,
     dev: DevSet | None = None,
     callbacks: Sequence[Callback] = (),
     checkpoint: Checkpoint | None = None,
@@ -39,18 +39,16 @@ def train(
 ) -> TrainedModel:
     """`start` gives the first weights, and changes neither the objective nor which there are."""
     if checkpoint:
-        checkpoint.bind(dataset, dev, start, settings)
-    carried = (
-        None if start is None or (checkpoint and checkpoint.exists) else _carried(start, dataset)
-    )
+        checkpoint.bind(dataset, dev, start.model if start else None, settings)
     with Workers(settings.n_jobs) as workers:
         trainer = Trainer(dataset, settings, workers, keep_shards=False, client=client)
         scheme, selection = trainer.scheme, trainer.problem.selection
         structure = trainer.problem.structure
-        weights = None if carried is None else selection.condense(*carried)
-        del carried
-        if checkpoint and checkpoint.exists:  # it replaces any start, so spare the head start
+        weights: Floats | None
+        if checkpoint and checkpoint.exists:  # It replaces any start, so spare the head start.
             weights = np.zeros(trainer.problem.layout.n_weights, np.float32)
+        else:
+            weights = _carried(start, dataset, selection, settings) if start else None
         weights, summary = trainer.optimise(settings, weights, dev, callbacks, checkpoint)
     del trainer  # its memory, before the model needs some
     if summary.stop_reason == "line search failed":
@@ -112,8 +110,11 @@ class Trainer:
         return weights, Summary(loss, problem.selection.n_weights, stop_reason, *record)
 
 
-def _carried(model: Model, dataset: Dataset) -> tuple[Keys, Floats]:
-    """The model's weights for what the data has too, and their keys under the data's ids."""
+def _carried(
+    start: TrainedModel, dataset: Dataset, selection: Selection, settings: Settings
+) -> Floats:
+    """The old model's weights for what the data has too. Losing most of them is an error."""
+    model, old = start.model, start.settings
     if model.encoder.KIND != dataset.encoder.KIND:
         raise TypeError("warm_start is an attribute model, but this input is words or columns")
     old_ids = model.attributes.number(dataset.attributes, grow=False)
@@ -122,10 +123,14 @@ def _carried(model: Model, dataset: Dataset) -> tuple[Keys, Floats]:
     ids = {label: index for index, label in enumerate(dataset.labels)}
     label_ids = np.array([ids.get(label, -1) for label in model.labels])
     keys, kept = renumber(model.weight_index.keys(), attribute_ids[:-1], label_ids)
-    if kept.sum() < MIN_CARRIED * len(kept):
+    share = kept.mean() if len(kept) else 1
+    # A sparse model has only common attributes, which little data has too. So compare sizes also.
+    if (old.min_freq, old.all_possible_states) == (settings.min_freq, settings.all_possible_states):
+        share = min(share, selection.n_weights / max(start.summary.n_weights, 1))
+    if share < MIN_CARRIED:
         raise ValueError(
-            f"a warm start would forget {1 - kept.mean():.0%} of the old model's weights, as this "
+            f"a warm start would forget {1 - share:.0%} of the old model's weights, as this "
             "data lacks their attributes or labels; pass the old data too, or add to the model "
             "with `partial_fit`"
         )
-    return keys, model.weights[kept]
+    return selection.condense(keys, model.weights[kept])

@@ -41,6 +41,7 @@ def test_a_redirection_does_not_hide_the_input(train, write):
             (["tag", "-m", model, "--spans", "-o", path], {"stdin": source}),
             (["train", "-", "-m", path], {"stdin": source}),
             (["tag", "-m", model, path], {"stdout": appended}),
+            (["train", path, "-m", "/dev/stdout"], {"stdout": appended}),
         ]:
             done = subprocess.run([*COMMAND, *arguments], stderr=subprocess.PIPE, **streams)
             assert b"would overwrite" in done.stderr
@@ -119,7 +120,7 @@ def test_a_label_with_a_space_gets_tabs(run, write, tmp_path):
     "text", ["Ann Lee left Oslo .\n", "Bob left at noon\nAnn did not go , no\n"]
 )
 def test_raw_sentences_are_not_taken_for_tokens(run, train, write, separator, text):
-    model = train(NAMES.replace(" ", separator))
+    model = train((NAMES + ". .\n").replace(" ", separator))
     assert "--text" in run("tag", "-m", model, write(text), status=1)
     with pytest.raises(ValueError, match="tag_text"):
         fastcrf.load(model).predict(read_conll(write(text), label=None))

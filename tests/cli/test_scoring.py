@@ -35,12 +35,14 @@ def test_a_tagged_column_file(run, f1, train, write, demo_dir, tmp_path, layout,
     assert bool(recwarn) == ("NN" in layout)  # Only that column is one that training lacked.
 
 
-@pytest.mark.parametrize("tool", ["doccano", "prodigy"])
+@pytest.mark.parametrize("tool", ["doccano", "prodigy", "sparse"])
 def test_a_tagged_export(run, f1, train, records, demo_dir, tmp_path, tool):
     lines = list(map(json.loads, (demo_dir / "export.jsonl").read_text().splitlines()))
     for line in lines if tool == "prodigy" else ():
         spans = [dict(zip(["start", "end", "label"], s, strict=True)) for s in line.pop("label")]
         line |= {"answer": "accept"} | ({"spans": spans} if spans else {})
+    for line in lines if tool == "sparse" else ():
+        line["label"] = line["label"] if line["id"] % 3 == 0 and line["label"] else None
     model = train(records(*lines[:15]).read_text(), name="few.jsonl")
     gold, tagged, twice = records(*lines[15:]), tmp_path / "1.jsonl", tmp_path / "2.jsonl"
     run("tag", "-m", model, gold, "-o", tagged)
@@ -61,7 +63,8 @@ def test_two_files(run, f1, write):
     )
     assert "has 1 sequences" in run("eval", gold, write("Ann O\nleft O\n"), status=1)
     pair = write(CONLLU, "gold"), write(CONLLU.replace("\tsp\t", "\tx\t"))
-    assert f1(*pair, "--label", "xpos") < f1(*pair) == 1
+    assert f1(*pair, "--label", "xpos") < f1(*pair, "--label", "upos") == 1
+    assert "differ in xpos" in run("eval", *pair, status=1)
     pair = write("ab c d\n", "gold"), write("ab cd\n")
     assert f1(*pair, "--format", "segmented") == pytest.approx(0.4)
 
@@ -103,6 +106,19 @@ def test_gold_spans_do_not_help_to_cut_the_text_that_is_scored(records):
     report = crf.evaluate(read_spans(path))
     assert report.correct == crf.dev_scores_[-1] == 0
     assert report.predicted == len(crf.tag_text("to Oslofjord"))
+    assert fastcrf.tune(list(read_spans(path)) * 6, c1=0, c2=0.01).trials[0].f1 == 0
+
+
+def test_a_correction_of_a_tagged_line_is_not_taken_for_a_prediction(records):
+    line = {"text": "Ann left", "gold_spans": [], "spans": [{"start": 0, "end": 3, "label": "PER"}]}
+    with pytest.raises(ValueError, match="'gold_spans' and 'spans' hold different"):
+        list(read_spans(records(line | {"answer": "accept"})))
+
+
+def test_predictions_count_code_points_whatever_the_gold_offsets_do(f1, records):
+    line = {"text": "😀 Ann", "label": [[3, 6, "LOC"]]}
+    tagged = records(line | {"spans": [GUESS | {"start": 2, "end": 5}]}, name="tagged.jsonl")
+    assert f1(records(line), tagged, "--offsets=utf-16") == f1(tagged, "--offsets=utf-16") == 1
 
 
 def test_the_summary_has_the_dev_score_of_the_weights_that_were_kept(demo_dir):

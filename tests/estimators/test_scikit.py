@@ -65,7 +65,11 @@ def test_clone_keeps_all_of_a_subclass():
             super().__init__(**params)
             self.lower = lower
 
-    for subclass in (Narrow, Wide):
+    class Wider(Wide):
+        def __init__(self, **params):
+            super().__init__(**params)
+
+    for subclass in (Narrow, Wide, Wider):
         twin = clone(subclass(c2=0.5).set_params(lower=True, c1=0.25))
         assert repr(twin) == f"{subclass.__name__}(c1=0.25, c2=0.5, lower=True)"
         assert twin.fit([["a", "b"]], [["X", "Y"]]).classes_ == ["X", "Y"]

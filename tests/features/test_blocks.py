@@ -34,6 +34,15 @@ def test_a_generator_may_refill_one_list(data, demo_crf):
     stand_in = sklearn_crfsuite.CRF().fit(dicts, y)
     assert stand_in.predict(refilled(dicts)) == stand_in.predict(dicts)
 
+    def refill(token, word):
+        token["word"] = word
+        return token
+
+    pool = [{} for _ in range(max(map(len, X)))]
+    in_lists = (list(map(refill, pool, words)) for words in X)
+    one_by_one = (map(refill, pool[:1] * len(words), words) for words in X)
+    assert stand_in.predict(in_lists) == stand_in.predict(one_by_one) == stand_in.predict(dicts)
+
 
 def test_rows_are_columns_however_they_come(data):
     pandas = pytest.importorskip("pandas")
@@ -43,7 +52,9 @@ def test_rows_are_columns_however_they_come(data):
     expected = CRF().fit(corpus, y)
     frames = [pandas.DataFrame(each, columns=["word", "last"]) for each in rows]
     arrays = [frame.to_numpy() for frame in frames]
-    for same in ([s.tokens for s in corpus], frames, arrays, list(map(np.array, rows))):
+    tuples = [list(frame.itertuples(index=False)) for frame in frames]
+    views, tokens = list(map(list, arrays)), [s.tokens for s in corpus]
+    for same in (tokens, frames, arrays, views, tuples, list(map(np.array, rows))):
         crf = CRF().fit(same, y)
         assert (crf.loss_, crf.predict(same)) == (expected.loss_, expected.predict(rows))
     assert ("Maria", "B-PER") in CRF().fit(rows, y).state_features_  # Plain tuples are names.

@@ -161,3 +161,42 @@ def test_a_failed_batch_or_a_copy_changes_nothing():
     for each in (crf, untouched):
         each.partial_fit([[{"v": np.ones(3)}, {"a": 1}]], [["Y", None]])
     assert brute.weights_of(crf) == brute.weights_of(untouched)
+
+
+@pytest.fixture(scope="module")
+def spanish(data_dir):
+    paths = (data_dir / "conll2002-es" / name for name in ("esp.train", "esp.testa"))
+    return [list(read_conll(path, encoding="latin-1", columns=[0])[:1700]) for path in paths]
+
+
+def reloaded(crf, format="fastcrf"):
+    crf.save(stream := io.BytesIO(), format)
+    return fastcrf.load(stream.getvalue())
+
+
+def test_a_sparse_model_survives_many_updates_through_its_file(spanish):
+    train, test = spanish
+    crf = CRF(c1=1, c2=0.01, max_iterations=40).fit(train[:1500])
+    before = crf.evaluate(test).f1
+    with pytest.raises(ValueError, match="would forget"):
+        CRF().fit(train[1500:1600], warm_start=crf)
+    for start in range(1500, 1550, 5):
+        crf = reloaded(crf.partial_fit(train[start : start + 5]))
+    assert crf.evaluate(test).f1 > before - 0.015
+
+
+@pytest.mark.parametrize("algorithm", ["pa", "arow"])
+@pytest.mark.parametrize("format", ["fastcrf", "crfsuite"])
+def test_a_model_of_few_attributes_or_from_crfsuite_keeps_its_f1(spanish, algorithm, format):
+    def data(sentences):
+        X = [
+            [{"w": w, "end": w[-3:], "upper": w[0].isupper(), "bias": 1} for (w,) in s]
+            for s in sentences
+        ]
+        return X, [sentence.labels for sentence in sentences]
+
+    train, test = spanish
+    crf = CRF(algorithm, constraints=None).fit(*data(train[:1500]))
+    for more in (20, 200):
+        after = reloaded(crf, format).partial_fit(*data(train[1500:][:more]))
+        assert after.evaluate(*data(test)).f1 > crf.evaluate(*data(test)).f1 - 0.015

@@ -175,12 +175,19 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise NotFittedError("this CRF has no model yet; call fit")
         return tagger
 
-    def _leaving_last(self, X: Sequences) -> Iterator[Iterable[Any]]:
+    def _leaving_last(self, X: Sequences) -> Sequences:
         """The sequences, of which the last becomes the current one of `tagger_`."""
-        sequence: Iterable[Any] = []
-        for sequence in X:
-            yield sequence
-        self._opened().set(sequence)
+
+        def streamed() -> Iterator[Iterable[Any]]:
+            sequence: Iterable[Any] = []
+            for sequence in X:
+                yield sequence
+            self._opened().set(sequence)
+
+        if type(X) is not list or not X or type(X[-1]) is not list:
+            return streamed()
+        self._opened().set(X[-1])  # A list is passed on as it is, which spares copying its tokens.
+        return X
 
     def _get_trainer(self) -> BaseTrainer:
         """Subclasses of the original override this."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from numbers import Real
@@ -82,9 +82,11 @@ def read_dataset(
     sample_weight: Iterable[float] | None = None,
     *,
     as_columns: bool = False,
+    watch: Callable[[Iterator[Block]], Iterator[Block]] = iter,
 ) -> Dataset:
     """Read the whole of a model's training data. `as_columns` says that lists are rows."""
     encoder, blocks = with_encoder(X, y, template, sample_weight, as_columns=as_columns)
+    blocks = watch(blocks)
     checks = ColumnChecks(encoder.table) if encoder.table else None
     dataset = encode_dataset(checks.watch(blocks) if checks else blocks, encoder, [], budget)
     if len(dataset.labels) == 1:
