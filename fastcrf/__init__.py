@@ -66,8 +66,7 @@ if TYPE_CHECKING:
     from .hmm import HMM as HMM
     from .inference.predictor import Span as Span
     from .inference.text import Entity as Entity
-    from .labels.evaluation import Report as Report
-    from .labels.evaluation import evaluate as evaluate
+    from .labels.evaluation import Report as Report, evaluate as evaluate
     from .loading import load as load
     from .memm import MEMM as MEMM
     from .scorer import f1_scorer as f1_scorer

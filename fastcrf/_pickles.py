@@ -8,22 +8,20 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# For each old module: the modules that now have its names, and the names that have changed.
-MOVED: dict[str, tuple[str, dict[str, str]]] = {
-    "fastcrf._strings": ("_base.strings", {}),
-    "fastcrf.corpora.several": ("corpora.concatenation", {}),
-    "fastcrf.corpora.tokenizers": ("corpora.tokenization", {"Cutting": "Tokenization"}),
-    "fastcrf.evaluation": ("labels.evaluation", {}),
-    "fastcrf.explanation": ("analysis.explanations", {}),
-    "fastcrf.prediction": ("inference.predictor", {}),
-    "fastcrf.raw_text": ("inference.text", {}),
-    "fastcrf.training.fit": ("model.trained", {}),
-    "fastcrf.training.incremental": (
-        "training.partial_fit",
-        {"IncrementalFit": "PartlyTrained", "Ledger": "SgdState"},
-    ),
-    "fastcrf.training.settings": ("model.parameters", {}),
+# These are the modules that have moved, and the classes in them that have been renamed.
+MOVED = {
+    "fastcrf._strings": "_base.strings",
+    "fastcrf.corpora.several": "corpora.concatenation",
+    "fastcrf.corpora.tokenizers": "corpora.tokenization",
+    "fastcrf.evaluation": "labels.evaluation",
+    "fastcrf.explanation": "analysis.explanations",
+    "fastcrf.prediction": "inference.predictor",
+    "fastcrf.raw_text": "inference.text",
+    "fastcrf.training.fit": "model.trained",
+    "fastcrf.training.incremental": "training.partial_fit",
+    "fastcrf.training.settings": "model.parameters",
 }
+RENAMED = {"Cutting": "Tokenization", "IncrementalFit": "PartlyTrained", "Ledger": "SgdState"}
 
 
 class OldModules:
@@ -36,10 +34,9 @@ class OldModules:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        place, renamed = MOVED[module.__name__]
-        new = vars(import_module(f"fastcrf.{place}"))
+        new = vars(import_module(f"fastcrf.{MOVED[module.__name__]}"))
         names = {name: value for name, value in new.items() if not name.startswith("__")}
-        names |= {old: new[name] for old, name in renamed.items()}
+        names |= {old: new[name] for old, name in RENAMED.items() if name in new}
         # These two had the attribute `cutting`, which is now `tokenization`.
         for old, name in ("Fit", "TrainedModel"), ("TextSentence", "TextSentence"):
             if name in new:

@@ -23,8 +23,6 @@ def load(
         return load(io.BytesIO(source))
     if not hasattr(source, "read"):
         raise TypeError(f"expected a path, bytes or a binary stream, not {type(source).__name__}")
-    data = source.read()
-    trained = FORMATS[format_of(data) or NATIVE].read(
-        data, str(getattr(source, "name", "the data"))
-    )
+    data, name = source.read(), str(getattr(source, "name", "the data"))
+    trained = FORMATS[format_of(data) or NATIVE].read(data, name)
     return ESTIMATORS[trained.settings.kind].from_trained(trained)

@@ -36,9 +36,7 @@ def _heat_map(
     for pair, weight in transitions.items():
         totals.update(dict.fromkeys(pair, abs(weight)))
     shown = sorted(labels, key=lambda label: -totals[label])[:HEAT_MAP_LABELS]
-    shown.sort(
-        key=lambda label: (str(label).partition("-")[2], str(label))
-    )  # a type's labels together
+    shown.sort(key=lambda label: str(label).partition("-")[::-1])  # This groups them by type.
     scale, numbered = max(map(abs, transitions.values())), len(shown) <= NUMBERED_LABELS
 
     def cell(previous: Label, label: Label) -> Html:

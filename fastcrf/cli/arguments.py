@@ -1,7 +1,7 @@
 """The command line's grammar."""
 
-import argparse
 import re
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -20,20 +20,18 @@ from ..tuning import C1, C2
 from . import commands, training
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"fastcrf: error: {message} (see {self.prog} --help)\n")
 
 
-def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = _Parser(
-        prog="fastcrf", description="Train and run linear-chain CRF taggers, MEMMs and HMMs."
-    )
+def parse_arguments(argv: Sequence[str] | None) -> Namespace:
+    parser = _Parser(prog="fastcrf", description="Train and run linear-chain sequence taggers.")
     version = f"fastcrf {__version__} ({kernel_build()} kernels)"
     parser.add_argument("--version", action="version", version=version)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
+    def command(name: str, run: Callable[[Namespace], None]) -> ArgumentParser:
         subparser = subparsers.add_parser(name, help=run.__doc__, description=run.__doc__)
         subparser.set_defaults(run=run)
         return subparser
@@ -64,12 +62,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     add = raw.add_mutually_exclusive_group().add_argument
     add("--text", action="store_true", help="write each text and its entities as a line of JSON")
     add("--segment", action="store_true", help="write each text with spaces between its words")
-    raw.add_argument(
-        "--split",
-        choices=["auto", *SPLITS, "none"],
-        default="auto",
-        help="the pieces of a JSON text to tag apart (default: end entities at a blank line)",
-    )
+    splits = ["auto", *SPLITS, "none"]
+    raw.add_argument("--split", choices=splits, default="auto", help="a text's pieces to tag apart")
     _add_questions(tag)
     evaluate = command("eval", commands.evaluate)
     evaluate.add_argument(
@@ -77,14 +71,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     evaluate.add_argument("--json", action="store_true", help="print the report as JSON")
     for subparser in (tag, evaluate):
-        subparser.add_argument(
-            "files",
-            metavar="DATA",
-            nargs="?",
-            default="-",
-            type=lambda path: [path],
-            help="default: standard input",
-        )
+        add = subparser.add_argument
+        add("files", metavar="DATA", nargs="?", default="-", type=lambda p: [p], help="default: -")
         _add_input_options(subparser)
     evaluate.add_argument(
         "predicted", metavar="PREDICTED", nargs="?", help="the same text with predicted labels"
@@ -123,21 +111,12 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def _add_input_options(parser: argparse.ArgumentParser) -> None:
+def _add_input_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
-    add(
-        "--format",
-        choices=READERS,
-        default="auto",
-        help="auto tells columns from CoNLL-U; *.crfsuite is features, and *.jsonl spans",
-    )
+    add("--format", choices=READERS, default="auto", help="default: by the name and the first row")
     add("--encoding", default="utf-8", help="default: utf-8")
     add("--label", type=_column, help="a column from 0, or a CoNLL-U field (default: last, upos)")
-    add(
-        "--columns",
-        type=lambda text: list(map(_column, text.split(","))),
-        help="the inputs, such as 0,2 or form,lemma",
-    )
+    add("--columns", type=_list_of(_column), help="the inputs, such as 0,2 or form,lemma")
     add("--separator", choices=["tab", "space"], help="default: as in the first row")
     add("--tokenizer", choices=NAMES, help="for raw text (default: the model's, or words)")
     add("--key", help="the field of JSON Lines that has the spans (default: the annotation)")
@@ -146,15 +125,10 @@ def _add_input_options(parser: argparse.ArgumentParser) -> None:
     add("--alternatives", metavar="MARK", help="what joins the labels of a choice, as | in A|B")
 
 
-def _add_prediction_options(parser: argparse.ArgumentParser) -> None:
+def _add_prediction_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("prediction")
     add = group.add_mutually_exclusive_group().add_argument
-    add(
-        "--constraints",
-        dest="scheme",
-        choices=["auto", *SCHEMES],
-        help="default: auto, or the model's own",
-    )
+    add("--constraints", dest="scheme", choices=["auto", *SCHEMES], help="default: the model's")
     add("--allowed-pairs", metavar="FILE", help="a previous label and a label on each line")
     add("--no-constraints", action="store_true", help="allow ill-formed chunks")
     group.add_argument(
@@ -167,7 +141,7 @@ def _add_prediction_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_questions(parser: argparse.ArgumentParser) -> None:
+def _add_questions(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("a line of JSON for each sequence, in place of the labels")
     add = group.add_mutually_exclusive_group().add_argument
     add("--spans", action="store_true", help="the chunks and their probabilities")
@@ -177,55 +151,46 @@ def _add_questions(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--random-state", type=int, metavar="SEED", help="of --sample")
 
 
-def _add_parameters(parser: argparse.ArgumentParser, title: str, names: Iterable[str]) -> None:
+def _add_parameters(parser: ArgumentParser, title: str, names: Iterable[str]) -> None:
     """Add an option for each parameter. One that is not given stays out, and keeps its default."""
-    group = parser.add_argument_group(title, argument_default=argparse.SUPPRESS)
+    group = parser.add_argument_group(title, argument_default=SUPPRESS)
     for name in names:
         declared = DECLARED[name]
         if kind := declared.metadata["rule"].type:
             flags = ["-a"] * (name == "algorithm") + [f"--{name.replace('_', '-')}"]
-            how: Any = (
-                {"action": argparse.BooleanOptionalAction} if kind is bool else {"type": kind}
-            )
+            how: Any = {"action": BooleanOptionalAction} if kind is bool else {"type": kind}
             help = f"{DOCS.get(name)} (default: {declared.default})"
             group.add_argument(*flags, help=help, **how)
 
 
-def _add_single_fit_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--kind", dest="estimator", choices=KINDS, default="crf", help="default: crf"
-    )
+def _add_single_fit_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--kind", choices=KINDS, default="crf", help="default: crf")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--warm-start", metavar="MODEL", help="train on all of the data, from this model's weights")
     add("--update", metavar="MODEL", help="add new data to this model, in one pass of SGD")
     add = parser.add_argument_group("checkpoints").add_argument
     add("--checkpoint", metavar="FILE", help="default: MODEL.checkpoint; removed on success")
-    add(
-        "--checkpoint-every",
-        type=float,
-        default=CHECKPOINT_SECONDS,
-        metavar="SECONDS",
-        help=f"default: {CHECKPOINT_SECONDS}",
-    )
+    usual = f"default: {CHECKPOINT_SECONDS}"
+    add("--checkpoint-every", type=float, default=CHECKPOINT_SECONDS, metavar="SECONDS", help=usual)
     add("--restart", action="store_true", help="discard the checkpoint of an earlier run")
 
 
-def _add_search_options(parser: argparse.ArgumentParser) -> None:
-    def numbers(text: str) -> list[float]:
-        return list(map(float, text.split(",")))
-
+def _add_search_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("search").add_argument
     for name, values in (("c1", C1), ("c2", C2)):
-        listed = ",".join(f"{value:g}" for value in values)
+        usual = ",".join(f"{value:g}" for value in values)
         add(
             f"--{name}",
             dest=f"{name}s",
-            type=numbers,
-            default=values,
-            metavar="A,B,...",
-            help=f"default: {listed}",
+            type=_list_of(float),
+            default=usual,
+            help=f"default: {usual}",
         )
     add("--folds", type=int, default=3, metavar="N", help="without --dev (default: 3)")
+
+
+def _list_of(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    return lambda text: list(map(kind, text.split(",")))
 
 
 def _bias(text: str) -> tuple[str, float]:
@@ -233,13 +198,13 @@ def _bias(text: str) -> tuple[str, float]:
     with suppress(ValueError):
         if label:
             return label, float(score)
-    raise argparse.ArgumentTypeError(f"expected LABEL=SCORE, as in O=-1, not {text!r}")
+    raise ArgumentTypeError(f"expected LABEL=SCORE, as in O=-1, not {text!r}")
 
 
 def _size(text: str) -> float:
     if match := re.fullmatch(r"([0-9]+\.?[0-9]*) ?([KMGT]?)B?", text, re.IGNORECASE):
         return float(match[1]) * 10.0 ** (3 * " KMGT".index(match[2].upper() or " "))
-    raise argparse.ArgumentTypeError(f"expected a size, such as 500M or 2G, not {text!r}")
+    raise ArgumentTypeError(f"expected a size, such as 500M or 2G, not {text!r}")
 
 
 def _column(text: str) -> Column:

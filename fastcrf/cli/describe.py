@@ -23,10 +23,8 @@ def describe(tagger: Estimator, top: int) -> str:
 
 def html(tagger: Estimator, top: int, title: str) -> str:
     summary = repr(tagger), tagger.summary_
-    picture = pictures.model(
-        summary, tagger.classes_, tagger.transition_features_, tagger.top_features(top)
-    )
-    return page(visible(title), picture)
+    weights = tagger.transition_features_, tagger.top_features(top)
+    return page(visible(title), pictures.model(summary, tagger.classes_, *weights))
 
 
 def dump(tagger: Estimator) -> dict[str, Any]:

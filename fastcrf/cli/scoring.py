@@ -63,18 +63,10 @@ def _from_two_files(options: Namespace) -> Iterator[Pair]:
             check_scorable(gold)
             yield on_common_tokens(gold, spans_of(predicted))
             continue
-        if (
-            options.label is None
-            and isinstance(gold, TableSentence)
-            and gold.layout.format == "conllu"
-        ):
-            rows = zip(gold.rows, cast("TableSentence", predicted).rows, strict=True)
-            changed |= {
-                name
-                for a, b in rows
-                for name, x, y in zip(CONLLU_FIELDS, a, b, strict=False)
-                if x != y
-            }
+        is_conllu = isinstance(gold, TableSentence) and gold.layout.format == "conllu"
+        if is_conllu and options.label is None:
+            fields = (zip(*cast("TableSentence", s).rows, strict=True) for s in (gold, predicted))
+            changed |= {name for name, a, b in zip(CONLLU_FIELDS, *fields, strict=False) if a != b}
         yield gold.labels or [], predicted.labels or []
     if changed and "upos" not in changed:
         raise ValueError(

@@ -35,13 +35,9 @@ def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]
     format = inputs.format_of(options, tagger)
     is_raw = options.text or options.segment or format in ("spans", "segmented")
     segments = options.segment or (format == "segmented" and not options.text)
-    if (
-        wants_json
-        or segments
-        or not (is_raw or format in inputs.TABLES)
-        or not can_replace(options.output)
-    ):
-        check_output(options.output, options.files[0])  # The output would not keep the input.
+    keeps_input = not (wants_json or segments) and (is_raw or format in inputs.TABLES)
+    if not (keeps_input and can_replace(options.output)):
+        check_output(options.output, options.files[0])
     file = inputs.text_file(options.files[0], options)
     file.before_waiting = flush
     in_place = is_same_file(options.output, options.files[0])

@@ -24,7 +24,7 @@ def train(options: Namespace) -> None:
 
     if options.update:
         return _update(options)
-    tagger = _untrained(options, ESTIMATORS[options.estimator])
+    tagger = _untrained(options, ESTIMATORS[options.kind])
     if isinstance(tagger, HMM):
         if options.dev or options.warm_start or options.checkpoint:
             raise ValueError(
@@ -34,22 +34,13 @@ def train(options: Namespace) -> None:
     start = load(options.warm_start) if options.warm_start else None
     if start:
         inputs.read_as_trained(options, start)
-    dev = (
-        inputs.corpus(options, start, inputs.text_file(options.dev, options))
-        if options.dev
-        else None
-    )
+    dev = _dev_corpus(options, start)
     checkpoint = _checkpoint_path(options)
     if checkpoint and options.restart:
         discard_checkpoint(checkpoint)
     try:
-        tagger.fit(
-            inputs.corpus(options, start),
-            X_dev=dev,
-            warm_start=start,
-            checkpoint=checkpoint,
-            checkpoint_every=options.checkpoint_every,
-        )
+        saving = {"checkpoint": checkpoint, "checkpoint_every": options.checkpoint_every}
+        tagger.fit(inputs.corpus(options, start), X_dev=dev, warm_start=start, **saving)
     except KeyboardInterrupt:
         if checkpoint and os.path.exists(checkpoint):
             print(f"fastcrf: run the same command to go on from {checkpoint}", file=sys.stderr)
@@ -62,19 +53,19 @@ def train(options: Namespace) -> None:
 def tune(options: Namespace) -> None:
     """Search for the best c1 and c2, list their scores, and train a model with them."""
     params = _untrained(options, CRF).get_params() | {"c1": options.c1s, "c2": options.c2s}
-    dev = (
-        inputs.corpus(options, None, inputs.text_file(options.dev, options))
-        if options.dev
-        else None
-    )
+    dev = _dev_corpus(options, None)
     corpus = inputs.corpus(options, None)
     result = tuning.tune(corpus, folds=options.folds, X_dev=dev, **params)
     _save(result.crf, options)
     print(result)
 
 
+def _dev_corpus(options: Namespace, start: Estimator | None) -> Any:
+    return options.dev and inputs.corpus(options, start, inputs.text_file(options.dev, options))
+
+
 def _update(options: Namespace) -> None:
-    if options.dev or options.checkpoint or options.estimator != "crf":
+    if options.dev or options.checkpoint or options.kind != "crf":
         raise ValueError("--update makes one pass, so it takes no --dev, --checkpoint or --kind")
     check_model_output(options.model, *options.files)
     tagger = load(options.update)
@@ -97,6 +88,7 @@ def _untrained(options: Namespace, kind: type[Estimator]) -> Any:
 
 def _parameters(options: Namespace) -> dict[str, Any]:
     params = {k: v for k, v in vars(options).items() if k in DECLARED and v is not None}
+    params.pop("kind", None)
     if options.template:
         params["template"] = Template.from_file(options.template, encoding=options.encoding)
     if options.topology and options.topology not in SCHEMES:

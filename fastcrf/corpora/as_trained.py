@@ -93,11 +93,8 @@ class TrainingTable:
             _warn_of_extra(first.place, layout.width, self.layout.width)
         # A file may be one column short if that column is the label.
         is_short = 0 < last < self.layout.width - 1 and not self.last_input_resembles_labels
-        if (
-            is_short
-            and self._reads(first, last)
-            and all(r[-1] in labels for r in table_rows(sentences))
-        ):
+        lasts = (row[-1] for row in table_rows(sentences))
+        if is_short and self._reads(first, last) and all(cell in labels for cell in lasts):
             raise _lacks_a_column(first)
 
     def inputs_in(self, sentence: TableSentence) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import tee
+from itertools import repeat, tee
 from typing import Literal
 
 from ._rows import parse_rows, split, trim
@@ -78,14 +78,11 @@ class ColumnReader:
         is_guess = is_guess and not (layout.inputs_were_named or isinstance(self.label, int))
         table = Table(self.file.name, self.markers, first_lines if is_guess else ())
         parsed = parse_rows(blocks, self.file, layout, number)
-        if self.file.rereadable:
-            yield from (
-                TableSentence(rows, layout, table, lines) for rows, lines in filter(None, parsed)
-            )
-            return
-        for (rows, lines), precedes_pause in before_pauses(parsed):
+        # Only a pipe pauses. A file is not read ahead, so a later error spares earlier sentences.
+        unmarked = zip(filter(None, parsed), repeat(False))
+        for (rows, lines), is_last in unmarked if self.file.rereadable else before_pauses(parsed):
             sentence = TableSentence(rows, layout, table, lines)
-            if precedes_pause:
+            if is_last:
                 sentence.precedes_pause = True
             yield sentence
 

@@ -34,9 +34,8 @@ class Record(NamedTuple):
         if not isinstance(spans, list):
             return False
         has_scores = all(isinstance(span, dict) and "probability" in span for span in spans)
-        return has_scores and (
-            MOVED_KEY in self.fields or (bool(spans) and "answer" not in self.fields)
-        )
+        is_unreviewed = bool(spans) and "answer" not in self.fields
+        return has_scores and (MOVED_KEY in self.fields or is_unreviewed)
 
     @property
     def has_other_annotation(self) -> bool:

@@ -13,14 +13,11 @@ from .corpus import Corpus
 from .records import PREDICTED_KEY, Record, TextSpan, read_records
 from .text import TextFile
 from .tokenization import (
-    BETWEEN_ENTITIES,
-    BLANK_LINE,
-    INSIDE_ENTITIES,
-    NO_BLANK_LINES,
     Bounds,
     TextSentence,
     Tokenization,
     Tokenizer,
+    blank_lines,
     check_tokenizer,
     tokenize,
 )
@@ -74,9 +71,8 @@ class SpanReader:
                     raise ValueError(
                         "there are no predicted spans; pass the model to score with -m"
                     )
-                pair = on_common_tokens(
-                    sentence, _checked(record.spans(PREDICTED_KEY), record.text)
-                )
+                predicted = _checked(record.spans(PREDICTED_KEY), record.text)
+                pair = on_common_tokens(sentence, predicted)
             except ValueError as error:
                 raise self.file.error(record.number, str(error)) from None
             yield pair
@@ -106,7 +102,7 @@ class SpanReader:
             n_spans, n_misfits = n_spans + len(spans), n_misfits + len(misfits)
             if misfits and not example:
                 example = f"{text[misfits[0].start : misfits[0].end]!r} on line {number}"
-            tokenization = Tokenization(self.tokenizer, "spans", _blank_lines(text, spans))
+            tokenization = Tokenization(self.tokenizer, "spans", blank_lines(text, spans))
             sentence = TextSentence(text, bounds, tokenization, labels)
             if len(bounds) > len(tokens):
                 sentence.uncut = tokens
@@ -166,11 +162,8 @@ class SpanReader:
         if not wide or self.offsets == "code-points":
             return spans
         converted = [
-            span._replace(
-                start=span.start - bisect_left(wide, span.start),
-                end=span.end - bisect_left(wide, span.end),
-            )
-            for span in spans
+            TextSpan(a - bisect_left(wide, a), b - bisect_left(wide, b), type, said)
+            for a, b, type, said in spans
         ]
         if self.offsets == "utf-16":
             return converted
@@ -207,13 +200,6 @@ def on_common_tokens(
     """The gold and the predicted labels, on tokens that are cut wherever either's spans end."""
     bounds, labels = _label(list(gold.bounds), predicted)
     return _label(bounds, spans_of(gold))[1], labels
-
-
-def _blank_lines(text: str, spans: list[TextSpan]) -> int:
-    if not BLANK_LINE.search(text.strip()):
-        return NO_BLANK_LINES
-    is_inside = any(BLANK_LINE.search(text[span.start : span.end].strip()) for span in spans)
-    return INSIDE_ENTITIES if is_inside else BETWEEN_ENTITIES
 
 
 def _misfits(spans: list[TextSpan], tokens: list[Bounds]) -> list[TextSpan]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from numbers import Integral
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
@@ -19,7 +20,12 @@ NAMES = ("words", "hyphenated", "characters")
 EXPECTED = "'words', 'hyphenated', 'characters', a compiled regular expression or a function"
 SURROGATE = re.compile("[\ud800-\udfff]")
 BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
-NO_BLANK_LINES, BETWEEN_ENTITIES, INSIDE_ENTITIES = range(3)
+
+
+class BlankLines(IntEnum):
+    """Where the texts of some training data had blank lines."""
+
+    NOWHERE, BETWEEN_ENTITIES, INSIDE_ENTITIES = range(3)
 
 
 class Tokenization(NamedTuple):
@@ -27,7 +33,7 @@ class Tokenization(NamedTuple):
 
     tokenizer: Tokenizer
     source: str  # "spans", "segmented", "text" or "tokens"
-    blank_lines: int = NO_BLANK_LINES  # where its texts had them
+    blank_lines: int = BlankLines.NOWHERE  # where its texts had them
 
     def joined(self, others: Iterable[Tokenization | None]) -> Tokenization:
         """This one, with what the cuttings of further data add to it."""
@@ -59,6 +65,13 @@ def cut(text: str, bounds: Iterable[Bounds]) -> list[str]:
     if not text.isascii():
         text = SURROGATE.sub("\ufffd", text)
     return [text[start:end] for start, end in bounds]
+
+
+def blank_lines(text: str, spans: Iterable[Sequence[Any]]) -> int:
+    if not BLANK_LINE.search(text.strip()):
+        return BlankLines.NOWHERE
+    is_inside = any(BLANK_LINE.search(text[start:end].strip()) for start, end, *_ in spans)
+    return BlankLines.INSIDE_ENTITIES if is_inside else BlankLines.BETWEEN_ENTITIES
 
 
 def is_tokenizer(value: object) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import dataclass, fields, replace
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, ClassVar
@@ -173,9 +174,8 @@ class Estimator(ResourceParameters, PredictionParameters, ScikitEstimator):
         if format not in FORMATS:
             raise ValueError(f"format must be {' or '.join(map(repr, FORMATS))}, not {format!r}")
         check(**(present := {f.name: getattr(self, f.name) for f in fields(PredictionParameters)}))
-        trained = TrainedModel(
-            old.model, old.summary, replace(old.settings, **present), old.tokenization
-        )
+        trained = copy(old)
+        trained.settings = replace(old.settings, **present)
         content = FORMATS[format].write(trained)
         with (
             replacing(path) if isinstance(path, str | os.PathLike) else nullcontext(path) as stream
@@ -287,10 +287,8 @@ class Estimator(ResourceParameters, PredictionParameters, ScikitEstimator):
         if saved["version"] > PICKLE_VERSION:
             raise ValueError("a later version of fastcrf made this pickle; upgrade fastcrf")
         self._fit = trained = native.read(saved["model"], "the pickled model")
-        if trained.tokenization:
-            trained.tokenization = trained.tokenization._replace(
-                tokenizer=from_json(saved["tokenizer"])
-            )
+        if old := trained.tokenization:
+            trained.tokenization = old._replace(tokenizer=from_json(saved["tokenizer"]))
         if saved["learner"]:
             from ..training.partial_fit import PartlyTrained
 

@@ -59,9 +59,8 @@ class LogLinear(Estimator, LogLinearParameters):
         check_algorithm(settings, self._fit.settings if self._fit else None)
         if X_dev is None and (y_dev is not None or settings.patience):
             raise ValueError(f"{'y_dev' if y_dev is not None else 'patience'} needs X_dev")
-        if client is not None and not (
-            ALGORITHMS[settings.algorithm].uses_cluster and hasattr(client, "submit")
-        ):
+        uses_cluster = ALGORITHMS[settings.algorithm].uses_cluster
+        if client is not None and not (uses_cluster and hasattr(client, "submit")):
             raise ValueError(
                 "client must be a dask.distributed.Client, and needs algorithm='lbfgs'"
             )
@@ -74,22 +73,11 @@ class LogLinear(Estimator, LogLinearParameters):
             settings = settings.with_features_of(start.settings)
         as_columns = start is not None and start.model.encoder.template is not None
         with MemoryBudget(settings.max_memory) as budget:
-            dataset = read_dataset(
-                X, y, settings.template, budget, sample_weight, as_columns=as_columns
-            )
+            dataset = read_dataset(X, y, settings.template, budget, sample_weight, as_columns)
             if start and dataset.tokenization and dataset.tokenization.source == "tokens":
                 dataset = replace(dataset, tokenization=start.tokenization or dataset.tokenization)
             dev = None if X_dev is None else DevSet.read(X_dev, y_dev, dataset)
-            fit = train(
-                dataset,
-                settings,
-                start=start,
-                dev=dev,
-                callbacks=callbacks,
-                checkpoint=saver,
-                client=client,
-            )
-        return self._use(fit)
+            return self._use(train(dataset, settings, dev, callbacks, start, saver, client))
 
     @property
     def n_iter_(self) -> int:

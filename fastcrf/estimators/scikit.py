@@ -51,9 +51,7 @@ class ScikitEstimator:
         return [field.name for field in fields(cls)]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        makers = (
-            vars(cls)["__init__"] for cls in type(self).__mro__[:-1] if "__init__" in vars(cls)
-        )
+        makers = filter(None, (vars(cls).get("__init__") for cls in type(self).__mro__[:-1]))
         own = [name for maker in makers for name in _arguments(maker) if hasattr(self, name)]
         return {name: getattr(self, name) for name in [*self.parameter_names(), *own]}
 
@@ -98,9 +96,8 @@ class ScikitEstimator:
 
     def __repr__(self) -> str:
         defaults = {field.name: field.default for field in fields(self)}
-        changed = (
-            f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults.get(k))
-        )
+        params = self.get_params().items()
+        changed = (f"{k}={v!r}" for k, v in params if repr(v) != repr(defaults.get(k)))
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def _request(self, method: str, requests: dict[str, bool | str | None]) -> Self:
@@ -125,6 +122,4 @@ class ScikitEstimator:
 def _arguments(method: Callable[..., Any]) -> list[str]:
     """The names of a method's arguments, without `self`, `*args` and `**kwargs`."""
     _, *arguments = inspect.signature(method).parameters.values()
-    return [
-        each.name for each in arguments if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-    ]
+    return [a.name for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]

@@ -25,15 +25,8 @@ from .vectors import is_matrix
 
 SHORT_TOKENS = 100
 # These are the model file's keys for a layout, in the order of `ColumnLayout`'s fields.
-LAYOUT_KEYS = (
-    "format",
-    "separator",
-    "width",
-    "label",
-    "inputs",
-    "label_was_named",
-    "inputs_were_named",
-)
+LAYOUT_KEYS = ["format", "separator", "width", "label", "inputs"]
+LAYOUT_KEYS += ["label_was_named", "inputs_were_named"]
 
 
 class Encoder(Protocol):
@@ -152,9 +145,8 @@ class TemplateEncoder:
         if not 0 < len(tokens) <= SHORT_TOKENS:
             return None
         first = tokens[0]  # A row with more columns than training had needs `prepare`'s warning.
-        if type(first) is str or (
-            isinstance(first, (tuple, list)) and len(first) <= len(self.layout.inputs)
-        ):
+        is_row = isinstance(first, (tuple, list))
+        if len(first) <= len(self.layout.inputs) if is_row else type(first) is str:
             return self.template.expander.expand_one(tokens, names)
         return None
 

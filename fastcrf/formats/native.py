@@ -113,9 +113,8 @@ def _with_record(model: Model, notes: dict[str, Any]) -> TrainedModel:
     summary = Summary(*(notes["summary"][key] for key in SUMMARY_KEYS))
     summary = summary._replace(history=[Iteration(*each) for each in summary.history])
     tokenizer, source = notes["cutting"] or (None, "")
-    tokenization = tokenizer and Tokenization(
-        from_json(tokenizer), source, notes.get("blank_lines", 0)
-    )
+    blank_lines = notes.get("blank_lines", 0)
+    tokenization = tokenizer and Tokenization(from_json(tokenizer), source, blank_lines)
     trained = TrainedModel(model, summary, Settings(**saved, template=template), tokenization)
     trained.describe()  # A damaged summary fails here, and not at some later use.
     return trained

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -55,7 +55,7 @@ class Predictor:
         self.model = model
         self._log_space = log_space
         self._n_jobs = n_jobs
-        self._decode_bias = decode_bias(model.labels, model.scheme, constraints, label_bias)
+        self._bias = decode_bias(model.labels, model.scheme, constraints, label_bias)
 
     def decode(self, X: Sequences, allowed: LabelSequences | None) -> Iterator[list[Label]]:
         return self._ask(self._best_labels, X, allowed)
@@ -149,10 +149,8 @@ class Predictor:
             if normalised:
                 return values
             plan = Plan(self.model.layout, batch)
-            return list(
-                values
-                + PlanPosterior(plan, self.model.table, None, self._log_space).log_partitions()
-            )
+            posterior = PlanPosterior(plan, self.model.table, None, self._log_space)
+            return list(values + posterior.log_partitions())
 
         return self._run(work, inputs.labelled_blocks(X, y))
 
@@ -181,13 +179,11 @@ class Predictor:
         self, batch: Batch, allowed: Labelling | None = None, first: int = 0
     ) -> Posterior:
         plan, clamped = Plan(self.model.layout, batch, allowed), allowed is not None
-        return PlanPosterior(
-            plan, self.model.table, self._decode_bias, self._log_space, clamped, first
-        )
+        return PlanPosterior(plan, self.model.table, self._bias, self._log_space, clamped, first)
 
     @cached_property
     def _decoder(self) -> Decoder:
-        return Decoder(self.model.layout, self.model.table, self._decode_bias, self.model.labels)
+        return Decoder(self.model.layout, self.model.table, self._bias, self.model.labels)
 
     def _best_labels(self, posterior: Posterior, batch: Batch) -> list[list[Label]]:
         return name_labels(posterior.decode(), batch.starts, self.model.labels)
@@ -211,8 +207,9 @@ class Predictor:
     def _run(
         self, work: Callable[[Block], list[Result]], blocks: Iterator[Block]
     ) -> Iterator[Result]:
+        marked = chain.from_iterable([b, None] if b.precedes_pause else [b] for b in blocks)
         with Workers(self._n_jobs) as workers:
-            for burst in between_pauses(_with_pauses(blocks)):
+            for burst in between_pauses(marked):
                 for results in workers.stream(work, burst):
                     yield from results
 
@@ -234,10 +231,3 @@ class Predictor:
                 "a free token has None, or in a file the marker that `unknown` names"
             )
         return labelling
-
-
-def _with_pauses(blocks: Iterator[Block]) -> Iterator[Block | None]:
-    for block in blocks:
-        yield block
-        if block.precedes_pause:
-            yield None

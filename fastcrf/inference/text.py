@@ -11,9 +11,8 @@ import numpy as np
 from .._base.html import element, isolated, picture
 from ..corpora.segmented import word_starts
 from ..corpora.tokenization import (
-    BETWEEN_ENTITIES,
     BLANK_LINE,
-    NO_BLANK_LINES,
+    BlankLines,
     Bounds,
     Tokenization,
     Tokenizer,
@@ -81,17 +80,14 @@ def find_entities(
     """
     tags, is_limited = predictor.model.tags, False
     if split == "auto":
-        split = "paragraphs" if tokenization.blank_lines == NO_BLANK_LINES else None
-        is_limited = tokenization.blank_lines == BETWEEN_ENTITIES
+        split = "paragraphs" if tokenization.blank_lines == BlankLines.NOWHERE else None
+        is_limited = tokenization.blank_lines == BlankLines.BETWEEN_ENTITIES
     if not (split is None or split in SPLITS or callable(split) or isinstance(split, re.Pattern)):
         raise ValueError(
             f"split must be 'auto', 'paragraphs', 'lines', None or a function, not {split!r}"
         )
-    pieces, to_tag = tee(
-        piece
-        for text in _checked_texts(predictor, texts)
-        for piece in _pieces(text, tokenization.tokenizer, split)
-    )
+    texts, tokenizer = _checked_texts(predictor, texts), tokenization.tokenizer
+    pieces, to_tag = tee(piece for text in texts for piece in _pieces(text, tokenizer, split))
     allowed = None
     if is_limited:
         openers = frozenset(predictor.model.labels[k] for k in np.flatnonzero(tags.has_role("BSO")))

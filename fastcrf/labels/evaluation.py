@@ -75,11 +75,8 @@ class Report(Scores):
 
     def _repr_html_(self) -> str:
         header, *rows = self.rows()
-        scores = [
-            row(
-                *(element("th", title, class_="number" * (i > 0)) for i, title in enumerate(header))
-            )
-        ]
+        titles = (element("th", title, class_="number" * (i > 0)) for i, title in enumerate(header))
+        scores = [row(*titles)]
         scores += [row(element("td", isolated(name)), *map(number, cells)) for name, *cells in rows]
         most = max(self.confusions.values(), default=0)
         confusions = [row(*(element("th", title) for title in ("gold", "predicted", "tokens")))]
@@ -91,9 +88,8 @@ class Report(Scores):
             for pair, count in islice(self.confusions.items(), SHOWN_CONFUSIONS)
         ]
         tables = [element("table", *scores)] + [element("table", *confusions)] * bool(most)
-        return picture(
-            element("div", *tables, class_="cards wide"), element("p", self.accuracies())
-        )
+        cards = element("div", *tables, class_="cards wide")
+        return picture(cards, element("p", self.accuracies()))
 
 
 def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable[Label]]) -> Report:

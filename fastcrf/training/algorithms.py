@@ -41,11 +41,9 @@ def _lbfgs(dataset: Dataset, selection: Selection, settings: Settings) -> Factor
             start = online.weights
             del online
         arguments = problem.objective(settings), start, settings.num_memories, problem.workers
-        return (
-            RotatedLbfgs(rotation, *arguments)
-            if rotation and not settings.c1
-            else Lbfgs(*arguments)
-        )
+        if rotation and not settings.c1:
+            return RotatedLbfgs(rotation, *arguments)
+        return Lbfgs(*arguments)
 
     return factory
 

@@ -88,9 +88,8 @@ def _count(dataset: Dataset, settings: Settings) -> TrainedModel:
         np.concatenate(parts, dtype=np.float32),
         Structure(fixed=fixed),
     )
-    loss = -np.sum(pairs * steps) - np.sum(
-        counts * np.log((counts + pseudo_counts) / totals[labels])
-    )
+    emissions = np.log((counts + pseudo_counts) / totals[labels])
+    loss = -np.sum(pairs * steps) - np.sum(counts * emissions)
     summary = Summary(float(loss), len(model.weights), "counted", [])
     return TrainedModel(model, summary, settings, dataset.tokenization)
 

@@ -103,16 +103,12 @@ class SgdState(NamedTuple):
         return SgdState(list(model.labels), model.encoder, names, keys, states, counts, prior)
 
     def model(self) -> Model:
-        weight_index = WeightIndex.from_keys(self.keys, len(self.names), len(self.labels))
-        weight_index, weights = weight_index.without_zeros(
-            self.states[:, 0] / np.float32(self.prior.scale)
-        )
-        attributes = np.flatnonzero(weight_index.sizes).astype(np.int64)
+        index = WeightIndex.from_keys(self.keys, len(self.names), len(self.labels))
+        index, weights = index.without_zeros(self.states[:, 0] / np.float32(self.prior.scale))
+        attributes = np.flatnonzero(index.sizes).astype(np.int64)
         scheme = detect_scheme(self.labels, self.pair_counts)
         names = self.names.strings.take(attributes)
-        return Model(
-            self.labels, scheme, self.encoder, names, *weight_index.take(attributes, weights)
-        )
+        return Model(self.labels, scheme, self.encoder, names, *index.take(attributes, weights))
 
 
 class PartlyTrained(TrainedModel):

@@ -51,9 +51,8 @@ class Problem:
             budget.callback(cluster.close)
             shards = islice(dataset.shards, HEAD_START_SHARDS)  # The cluster keeps needing them.
         self.plans = Plans(layout, workers.stream(lambda s: Plan(layout, *s), shards), budget)
-        self.likelihood: Function = cluster or Likelihood(
-            self.plans, summers or workers, self.log_space
-        )
+        summers = summers or workers
+        self.likelihood: Function = cluster or Likelihood(self.plans, summers, self.log_space)
 
     def objective(self, settings: OptimiserParameters) -> Objective:
         penalties = float(settings.c1), float(settings.c2)

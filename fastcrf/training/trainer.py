@@ -30,10 +30,9 @@ MIN_CARRIED = 0.5  # of its weights, that a warm start must keep
 def train(
     dataset: Dataset,
     settings: Settings,
-    *,
-    start: TrainedModel | None = None,
     dev: DevSet | None = None,
     callbacks: Sequence[Callback] = (),
+    start: TrainedModel | None = None,
     checkpoint: Checkpoint | None = None,
     client: Any = None,
 ) -> TrainedModel:
@@ -66,7 +65,7 @@ class Trainer:
     """Optimises one problem, under any number of penalties in turn."""
 
     def __init__(
-        self, dataset: Dataset, settings: Settings, workers: Workers, **problem_options: Any
+        self, dataset: Dataset, settings: Settings, workers: Workers, **options: Any
     ) -> None:
         self.algorithm = algorithm = ALGORITHMS[settings.algorithm]
         summers = Workers(1) if algorithm.is_online else workers
@@ -74,14 +73,11 @@ class Trainer:
         check_room(settings, footprint, len(dataset.labels))
         self._labels = dataset.labels
         self.scheme = detect_scheme(dataset.labels, dataset.pair_counts())
-        self._bias = decode_bias(
-            self._labels, self.scheme, settings.constraints, settings.label_bias
-        )
+        rules = settings.constraints, settings.label_bias
+        self._bias = decode_bias(dataset.labels, self.scheme, *rules)
         selection = select_weights(dataset, settings, footprint)
         self._factory = algorithm.prepare(dataset, selection, settings)
-        self.problem = Problem(
-            dataset, selection, settings, workers, summers=summers, **problem_options
-        )
+        self.problem = Problem(dataset, selection, settings, workers, summers=summers, **options)
 
     def dev_scorer(self, dev: DevSet) -> DevScorer:
         problem = self.problem

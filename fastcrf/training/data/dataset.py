@@ -80,7 +80,6 @@ def read_dataset(
     template: Template | None,
     budget: MemoryBudget,
     sample_weight: Iterable[float] | None = None,
-    *,
     as_columns: bool = False,
     watch: Callable[[Iterator[Block]], Iterator[Block]] = iter,
 ) -> Dataset:
@@ -112,9 +111,8 @@ def with_encoder(
     """The encoder that this input calls for, and its blocks."""
     blocks = weighted(read_labelled_blocks(X, y, SHARD_TOKENS), sample_weight)
     first = next(blocks)
-    return choose_encoder(first, template, as_columns or template is not None), chain(
-        [first], blocks
-    )
+    encoder = choose_encoder(first, template, as_columns or template is not None)
+    return encoder, chain([first], blocks)
 
 
 def weighted(blocks: Iterable[Block], sample_weight: Iterable[float] | None) -> Iterator[Block]:
@@ -150,7 +148,7 @@ def encode_dataset(
             tokenization = _tokenization_of(block, encoder.table)
         if tokenization and tokenization.source == "spans":
             tokenization = tokenization.joined(
-                s.tokenization for s in block.objects if isinstance(s, TextSentence)
+                getattr(s, "tokenization", None) for s in block.objects
             )
         shards.append(Shard(batch, labelling, _sequence_weights(block)))
     if not label_ids.labels:

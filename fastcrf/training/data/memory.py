@@ -45,11 +45,9 @@ def check_room(
     if total < WORTH_CHECKING or total <= (free := memory_limit() - resident_bytes()):
         return
     fewer_threads = ["lower `n_jobs`"] * (threads > 1)
+    fewer_weights = _ways_to_less(features, footprint, n_labels, n_weights)
     cause, remedies = {
-        "weights": (
-            f"{n_weights:,} weights",
-            _ways_to_less(features, footprint, n_labels, n_weights),
-        ),
+        "weights": (f"{n_weights:,} weights", fewer_weights),
         "labels": (f"{n_labels:,} labels", [*fewer_threads, "use fewer labels"]),
         "sequences": ("its longest sequences", ["split them", *fewer_threads]),
     }[max(needs, key=needs.__getitem__)]

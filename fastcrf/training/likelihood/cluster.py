@@ -76,9 +76,7 @@ class ClusterLikelihood:
     def __call__(self, weights: Floats, gradient: Floats, curvature: Floats | None = None) -> float:
         self._share_out()
         shared = self._recipe, self._submit(_same, weights), curvature is not None
-        sums = [
-            self._submit(_differentiate, part, *shared, self._log_space) for part in self._parts
-        ]
+        sums = [self._submit(_differentiate, p, *shared, self._log_space) for p in self._parts]
         while len(sums) > 1:
             sums = [self._submit(_add, sums[k : k + FAN_IN]) for k in range(0, len(sums), FAN_IN)]
         loss, vectors = sums[0].result()

@@ -68,9 +68,7 @@ class Checkpoint:
             with self._opened() as saved:
                 theirs = saved["identity"]
             # An older version may have known fewer parameters.
-            if changed := [
-                k for k, value in self._identity.items() if theirs.get(k, value) != value
-            ]:
+            if changed := [k for k, v in self._identity.items() if theirs.get(k, v) != v]:
                 raise ValueError(
                     f"{self._path} is the checkpoint of another run, which differed in its "
                     f"{', '.join(changed)}; start afresh with `os.remove`"
@@ -88,9 +86,7 @@ class Checkpoint:
 
     def save(self, *parts: Resumable) -> None:
         state = {name: value for part in parts for name, value in part.snapshot().items()}
-        arrays: Any = {
-            name: value for name, value in state.items() if isinstance(value, np.ndarray)
-        }
+        arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
         header = {name: value for name, value in state.items() if name not in arrays}
         with replacing(self._path) as stream:
             write_archive(stream, header | {"format": FORMAT, "identity": self._identity}, arrays)

@@ -56,7 +56,7 @@ class DevScorer:
         self._labels, self._gold = tuple(labels), dev.gold
         self._layout = layout
         self._log_space = log_space
-        self._decode_bias = decode_bias
+        self._bias = decode_bias
         self._workers = workers
         self._table = layout.new_table()
         self._parts = [(first, batch.starts, Plan(layout, batch)) for first, batch in dev.batches]
@@ -66,9 +66,7 @@ class DevScorer:
 
         def decode(part: tuple[int, Int64s, Plan]) -> list[list[Label]]:
             first, starts, plan = part
-            posterior = PlanPosterior(
-                plan, self._table, self._decode_bias, self._log_space, first=first
-            )
+            posterior = PlanPosterior(plan, self._table, self._bias, self._log_space, first=first)
             return name_labels(posterior.decode(), starts, self._labels)
 
         predicted = chain.from_iterable(self._workers.stream(decode, self._parts))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,17 +20,9 @@ class Diagnostics(NamedTuple):
     step_length: float | None = None
 
     @staticmethod
-    def of(
-        weights: Floats,
-        copies: Floats,
-        gradient_norm: float | None = None,
-        n_trials: int | None = None,
-        step_length: float | None = None,
-    ) -> Diagnostics:
+    def of(weights: Floats, copies: Floats, *of_lbfgs: Any) -> Diagnostics:
         """Each of `weights` is the sum of so many equal copies."""
         n_weights = int(copies.sum(dtype=np.float64))
         n_zeros = int(copies[weights == 0].sum(dtype=np.float64))
         norm = math.sqrt(np.einsum("i,i", weights, weights / copies))
-        return Diagnostics(
-            n_weights, n_weights - n_zeros, norm, gradient_norm, n_trials, step_length
-        )
+        return Diagnostics(n_weights, n_weights - n_zeros, norm, *of_lbfgs)

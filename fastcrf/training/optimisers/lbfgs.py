@@ -145,11 +145,8 @@ class Lbfgs:
             # This works in place, as it comes at the peak of memory.
             scales, preconditioner = self._scales, lbfgs.preconditioner[: len(self._scales)]
             np.divide(lbfgs.spare[: len(scales)], scales, out=preconditioner)
-            np.maximum(
-                np.divide(preconditioner, scales, out=preconditioner),
-                MIN_CURVATURE,
-                out=preconditioner,
-            )
+            preconditioner /= scales
+            np.maximum(preconditioner, MIN_CURVATURE, out=preconditioner)
             np.sqrt(preconditioner, out=preconditioner)
             preconditioner *= scales
             preconditioner *= scales

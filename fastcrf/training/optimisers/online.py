@@ -167,9 +167,8 @@ class Sgd(Online):
 
     @property
     def state(self) -> WeightStates:
-        return WeightStates(
-            self.weights, self._recall(ROOT) / self._selection.scales, self._recall(DUAL)
-        )
+        roots = self._recall(ROOT) / self._selection.scales
+        return WeightStates(self.weights, roots, self._recall(DUAL))
 
     def resume(self, state: WeightStates, n_epochs: int) -> None:
         """Go on as if that many epochs had led to this state."""

@@ -140,9 +140,7 @@ def _transitions(dataset: Dataset, features: FeatureParameters) -> Bools:
     template, shape = dataset.encoder.template, (len(dataset.labels),) * 2
     if template and not template.has_transitions:
         return np.zeros(shape, np.bool_)
-    return (
-        np.ones(shape, np.bool_) if features.all_possible_transitions else seen_transitions(dataset)
-    )
+    return np.ones(shape, bool) if features.all_possible_transitions else seen_transitions(dataset)
 
 
 def _seen_index(
