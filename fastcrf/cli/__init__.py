@@ -23,13 +23,15 @@ _OPTIONS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status. An expected error is printed as one line."""
     options = parse_arguments(argv)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
             options.run(options)
         sys.stdout.flush()
-    except BrokenPipeError:  # as in `fastcrf tag | head`; Python would complain again at exit
+    except BrokenPipeError:  # The reader has gone, as in `fastcrf tag | head`.
+        # Without this redirection, Python would complain when it flushes the output at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""The command line's grammar."""
+"""Define and parse the options of every command."""
 
 import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
@@ -26,6 +26,7 @@ class _Parser(ArgumentParser):
 
 
 def parse_arguments(argv: Sequence[str] | None) -> Namespace:
+    """Parse the command line, or exit on a usage error. The result's `run` is the command."""
     parser = _Parser(prog="fastcrf", description="Train and run linear-chain sequence taggers.")
     version = f"fastcrf {__version__} ({kernel_build()} kernels)"
     parser.add_argument("--version", action="version", version=version)
@@ -142,6 +143,7 @@ def _add_prediction_options(parser: ArgumentParser) -> None:
 
 
 def _add_questions(parser: ArgumentParser) -> None:
+    """Add the options that make `tag` write JSON, such as marginals, in place of labels."""
     group = parser.add_argument_group("a line of JSON for each sequence, in place of the labels")
     add = group.add_mutually_exclusive_group().add_argument
     add("--spans", action="store_true", help="the chunks and their probabilities")
@@ -152,7 +154,7 @@ def _add_questions(parser: ArgumentParser) -> None:
 
 
 def _add_parameters(parser: ArgumentParser, title: str, names: Iterable[str]) -> None:
-    """Add an option for each parameter. One that is not given stays out, and keeps its default."""
+    """Add an option for each parameter. Only those that the user gives appear in the result."""
     group = parser.add_argument_group(title, argument_default=SUPPRESS)
     for name in names:
         declared = DECLARED[name]

@@ -1,4 +1,4 @@
-"""What each command does. The docstrings are the help texts."""
+"""The commands other than `train` and `tune`. Their docstrings are their help texts."""
 
 import codecs
 import json
@@ -39,7 +39,7 @@ def evaluate(options: Namespace) -> None:
         tagger = inputs.configured(load(options.model), options)
         corpus = inputs.corpus(options, tagger)
         pairs: Iterable[tuple[Sequence[PartialLabel], Sequence[Any]]] = (
-            (gold, list(map(str, predicted)))  # a file's labels are never int
+            (gold, list(map(str, predicted)))  # A file's labels are always strings.
             for gold, predicted in tagger.gold_and_predicted(corpus)
         )
     else:

@@ -1,4 +1,4 @@
-"""A model in words, in JSON or as a page, for `inspect`."""
+"""Describe a model as text, as JSON or as an HTML page, for `fastcrf inspect`."""
 
 from typing import Any
 
@@ -28,6 +28,7 @@ def html(tagger: Estimator, top: int, title: str) -> str:
 
 
 def dump(tagger: Estimator) -> dict[str, Any]:
+    """Return the model's labels, template and weights as plain values for JSON."""
     constants = {}
     if tagger.KIND == "hmm" and (fixed := tagger.model_.structure.fixed) is not None:
         constants = {"every_token": fixed[-3].tolist(), "first_token": fixed[-2].tolist()}

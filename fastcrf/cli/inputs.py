@@ -15,12 +15,15 @@ from ..corpora.text import TextFile
 from ..estimators.base import Estimator
 from ..labels.ids import Label
 
-TABLES = ("auto", "columns", "conllu")
+TABLES = ("auto", "columns", "conllu")  # These formats have rows and columns.
 _SEPARATORS = {"tab": "\t", "space": " "}
 
 
 def format_of(options: Namespace, tagger: Estimator | None, path: str | None = None) -> str:
-    """As named, or else by the file's name or the model's kind. "auto" is columns or CoNLL-U."""
+    """Choose the input's format from --format, or else from the file's name and the model.
+
+    The result "auto" means columns or CoNLL-U, which the first row will tell apart.
+    """
     format: str = options.format
     by_name = format_by_name(path or options.files[0])
     if format != "auto" or tagger is None or by_name == "spans":
@@ -35,7 +38,7 @@ def format_of(options: Namespace, tagger: Estimator | None, path: str | None = N
 def corpus(
     options: Namespace, tagger: Estimator | None, file: TextFile | None = None, **changed: Any
 ) -> Corpus:
-    """DATA, or another `file` that is written in the same way. `changed` replaces options."""
+    """Open the DATA files, or another `file` with the same options. `changed` overrides options."""
     format = format_of(options, tagger, file.name if file else None)
     reader = READERS[format]
     names = {name for each in READERS.values() for name in each.options} - {"format", "tokenizer"}
@@ -49,7 +52,7 @@ def corpus(
 
 
 def raw_records(options: Namespace, file: TextFile) -> Iterator[Iterator[Record]]:
-    """A record for each text, in a group for each stretch between the pauses of a pipe."""
+    """Yield a record for each text, in a group for each stretch between the pauses of a pipe."""
 
     def plain(line: tuple[int, str]) -> Record:
         number, text = line
@@ -66,12 +69,13 @@ def text_file(path: str, options: Namespace) -> TextFile:
 
 
 def trained_layout(tagger: Estimator) -> ColumnLayout | None:
+    """Return the columns of the model's training data, or None if it reads attributes."""
     table = tagger.model_.encoder.table
     return table.layout if table else None
 
 
 def read_as_trained(options: Namespace, tagger: Estimator) -> None:
-    """Name the label and the inputs that were named for this model, unless others are."""
+    """Default --label and --columns to those that were named when the model was trained."""
     if (layout := trained_layout(tagger)) and format_of(options, tagger) in TABLES:
         if options.label is None and layout.label_was_named:
             options.label = layout.label
@@ -80,7 +84,7 @@ def read_as_trained(options: Namespace, tagger: Estimator) -> None:
 
 
 def allowed_pairs(path: str, encoding: str) -> list[tuple[str | None, str | None]]:
-    """From a column file, in which <s> is a sequence's start and </s> its end."""
+    """Read label pairs from a file of two columns. <s> is a sequence's start and </s> its end."""
     file = TextFile(path, encoding)
     pairs = []
     for sentence in ColumnReader(file, None, None, "columns", None, Markers()):
@@ -107,6 +111,6 @@ def configured(tagger: Estimator, options: Namespace) -> Estimator:
 
 
 def label_finder(tagger: Estimator) -> Callable[[Label], Label]:
-    """From a label as a file or an option spells it, to the model's own, which may be an int."""
+    """Return a function that maps a label's text to the model's own label, which may be an int."""
     labels = {str(label): label for label in getattr(tagger, "classes_", [])}
     return lambda text: labels.get(str(text), text)

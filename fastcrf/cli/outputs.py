@@ -12,8 +12,8 @@ from typing import IO, cast
 from .._base.files import check_writable, is_stream, replacing
 from ..formats.table import format_of
 
-STANDARD = "-"  # stands for standard input or output
-HEAD_BYTES = 1024
+STANDARD = "-"  # This path stands for standard input or output.
+HEAD_BYTES = 1024  # This much of a file is read to tell whether it is a model.
 
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
@@ -46,7 +46,7 @@ def _check_inputs(path: str, inputs: tuple[str | None, ...]) -> None:
 
 
 def can_replace(output: str) -> bool:
-    """Whether the output takes a file's place once it is whole, or is written as it comes."""
+    """Tell whether the output replaces a file once it is complete, instead of being streamed."""
     return output != STANDARD and not is_stream(output)
 
 
@@ -61,7 +61,7 @@ def is_same_file(output: str, source: str) -> bool:
 
 @contextmanager
 def opened(path: str) -> Iterator[IO[bytes]]:
-    """Yield standard output, or a stream that replaces the file and packs it if it ends in .gz."""
+    """Yield standard output, or a stream that replaces the file, gzipped if it ends in .gz."""
     if path == STANDARD:
         yield sys.stdout.buffer
         return
@@ -74,7 +74,7 @@ def opened(path: str) -> Iterator[IO[bytes]]:
 
 
 def without_controls(text: str) -> str:
-    """Spell out the characters that a terminal would act on, as JSON does."""
+    """Escape the control characters that a terminal would act on, as JSON does."""
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

@@ -1,4 +1,4 @@
-"""The gold and predicted labels that `fastcrf eval` finds in files, when it has no model."""
+"""Read both gold and predicted labels from files, for `fastcrf eval` without a model."""
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -17,6 +17,7 @@ Pair = tuple[list[PartialLabel], list[PartialLabel]]
 
 
 def gold_and_predicted(options: Namespace) -> Iterator[Pair]:
+    """Yield each sequence's gold and predicted labels, from one tagged file or from two files."""
     if options.predicted:
         return _from_two_files(options)
     format = inputs.format_of(options, None)
@@ -75,9 +76,9 @@ def _from_two_files(options: Namespace) -> Iterator[Pair]:
 
 
 def _predictions(options: Namespace) -> Iterable[Sentence]:
-    """Read them from where `tag` writes them: the last column, a CoNLL-U field, or "spans"."""
+    """Read predictions from where `tag` puts them: the last column, a CoNLL-U field or "spans"."""
     file = inputs.text_file(options.predicted, options)
-    format = options.format = inputs.format_of(options, None)  # It is that of the gold file.
+    format = options.format = inputs.format_of(options, None)  # Use the gold file's format.
     if format == "spans":
         return _span_reader(inputs.corpus(options, None, file, key=None)).predictions()
     if format == "features":
@@ -97,7 +98,7 @@ def _with_predictions(sentence: TableSentence, options: Namespace) -> TableSente
 
 
 def _are_alike(gold: Sentence, predicted: Sentence) -> bool:
-    """Compare the words too, unless the predictions come without them."""
+    """Tell whether two sentences have the same text. Bare labels need only match in length."""
     if isinstance(gold, TextSentence) and isinstance(predicted, TextSentence):
         is_spans = gold.tokenization.source == "spans"
         return gold.text == predicted.text if is_spans else gold.tokens == predicted.tokens

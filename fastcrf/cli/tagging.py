@@ -1,4 +1,4 @@
-"""What `fastcrf tag` writes."""
+"""Produce the output of `fastcrf tag` for each kind of input."""
 
 import codecs
 import json
@@ -21,11 +21,11 @@ from ..labels.ids import Label, PartialLabel
 from . import inputs
 from .outputs import can_replace, check_output, is_same_file
 
-FIRST_RECORDS = 1000  # that are searched for an annotation before any is written
+FIRST_RECORDS = 1000  # This many records are searched for annotations before any is written.
 
 
 def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]) -> Iterable[str]:
-    """The output, piece by piece. `flush` is called whenever a pipe waits for its answers."""
+    """Return the output as a stream of pieces. `flush` is called whenever an input pipe pauses."""
 
     def predict(sentences: Iterable[Sentence]) -> Iterator[list[Label]]:
         return tagger.predictor_.decode(*_with_allowed(tagger, options, sentences))
@@ -74,6 +74,7 @@ def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]
 
 
 def _check_spellings(labels: list[Label]) -> None:
+    """Refuse labels that could not be read back from a column."""
     for text in map(str, labels):
         if text != text.strip(" ") or not text or re.search("[\t\r\n\0]", text):
             raise ValueError(f"a column cannot hold the label {text!r}; --nbest 1 writes JSON")
@@ -105,7 +106,7 @@ def _entities(
 ) -> Iterator[str]:
     records, to_tag, ahead = tee(records, 3)
     in_export = any(record.is_annotated for record in islice(ahead, FIRST_RECORDS))
-    del ahead  # or it would hold every record
+    del ahead  # Otherwise `tee` would keep every record in memory.
     # JSON's escapes are needed only for what the encoding lacks, such as half of an emoji.
     escaped = not codecs.lookup(options.encoding).name.startswith("utf")
     split = None if options.split == "none" else options.split
@@ -122,6 +123,7 @@ def _entities(
 def _with_allowed(
     tagger: Estimator, options: Namespace, sentences: Iterable[Sentence]
 ) -> tuple[Sequences, LabelSequences | None]:
+    """Return the sentences and, under --force, the labels that each token may take."""
     if not options.force:
         return sentences, None
     find = inputs.label_finder(tagger)
@@ -138,7 +140,10 @@ def _with_allowed(
 def _marginal_lines(
     tagger: Estimator, X: Sequences, allowed: LabelSequences | None
 ) -> Iterator[str]:
-    """`json` would spend several times as long, on digits that float32 does not have."""
+    """Format the marginals as JSON Lines.
+
+    The `json` module would take several times as long, writing digits that float32 does not have.
+    """
     keys = (json.dumps(str(label)).replace("%", "%%") for label in tagger.classes_)
     row = "{" + ", ".join(f"{key}: %.7g" for key in keys) + "}"
     for shares in tagger.predictor_.marginals(X, allowed):

@@ -1,4 +1,4 @@
-"""What `fastcrf train` and `fastcrf tune` do. The docstrings are the help texts."""
+"""The `train` and `tune` commands. Their docstrings are their help texts."""
 
 import os
 import sys
@@ -82,7 +82,7 @@ def _untrained(options: Namespace, kind: type[Estimator]) -> Any:
     check_model_output(options.model, *options.files)
     params = _parameters(options)
     if kind is HMM:
-        params.pop("verbose", None)  # it has no progress to show
+        params.pop("verbose", None)  # An HMM has no progress to show.
     return inputs.configured(kind(**params), options)
 
 

@@ -1,1 +1,1 @@
-"""Files to sequences, as streams."""
+"""Readers that turn data files into streams of sentences."""

@@ -1,4 +1,4 @@
-"""Lines of a column or CoNLL-U file to rows, grouped by sentence, and tags back into lines."""
+"""Parse a column or CoNLL-U file into each sentence's rows, and write tags back into its lines."""
 
 from cpython.unicode cimport PyUnicode_1BYTE_KIND, PyUnicode_DATA, PyUnicode_KIND
 from libc.string cimport memchr
@@ -10,7 +10,7 @@ cdef object is_range_or_empty_node = re.compile(r"[0-9]+[-.][0-9]+$").match
 
 
 def count_lines(str text not None):
-    """Its line feeds, several times faster than `str.count`."""
+    """Count the line feeds. For Latin-1 text this is several times faster than `str.count`."""
     cdef const char* p = <char*>PyUnicode_DATA(text)
     cdef const char* end = p + len(text)
     cdef Py_ssize_t n = 0
@@ -25,13 +25,13 @@ def count_lines(str text not None):
 
 
 cpdef str trim(str line):
-    """The line without its trailing blanks; empty if it breaks sentences."""
+    """Strip a line's trailing blanks. A line that marks a boundary becomes empty."""
     line = line.rstrip(" \t\r")
     return "" if _is_boundary(line) else line
 
 
 cdef bint _is_boundary(str line):
-    """Tell CoNLL-2003's start of a document, and conlleval's sentence break."""
+    """Recognise CoNLL-2003's start of a document, and conlleval's sentence break."""
     return line.startswith(("-DOCSTART-", "-X- ", "-X-\t"))
 
 
@@ -41,7 +41,7 @@ cdef bint _is_comment(str line, Py_ssize_t n_fields, Py_ssize_t width):
 
 
 cpdef list split(str line, str separator):
-    """Columns. Only ASCII spaces and tabs separate them: U+3000 or U+00A0 can be a word."""
+    """Split a line at ASCII spaces or tabs only, because U+3000 or U+00A0 can be a word."""
     cdef list fields = line.split(separator)
     cdef str field
     if separator == " ":
@@ -112,7 +112,7 @@ def add_column(list lines not None, Py_ssize_t first, numbers, tags, layout, str
 
 
 cdef str _widened(str line, str separator, Py_ssize_t width):
-    """TrainedModel a line that is no token to a table that has grown to this width."""
+    """Pad a boundary or a comment so that it is still read as one when rows have this width."""
     cdef str bare = line.removeprefix("\ufeff")
     cdef Py_ssize_t n_fields = len(split(bare, separator))
     if _is_boundary(bare):  # conlleval needs it as wide as the rows.

@@ -7,11 +7,11 @@ its modifiers and what joiners add to it, a flag, or a Hangul syllable that is s
 from unicodedata import category
 
 cdef enum Kind:
-    SPACE  # and what else cannot be seen
+    SPACE  # This includes control and format characters, which are invisible too.
     LETTER
     DIGIT
-    IDEOGRAPH  # and kana: these scripts put no spaces between words
-    MARK  # belongs to what comes before it
+    IDEOGRAPH  # This includes kana. These scripts put no spaces between words.
+    MARK  # A mark belongs to the character before it.
     FLAG_HALF
     SYMBOL
 
@@ -34,7 +34,7 @@ cdef Kind _kind(Py_UCS4 character) except *:
         ):
             return IDEOGRAPH
         return DIGIT if character.isdecimal() else LETTER
-    # The soft hyphen, the joiners, skin tones, and the tags of a region's flag
+    # These are the soft hyphen, the joiners, skin tones, and the tags of a region's flag.
     if code in (0xAD, 0x200C, JOINER) or 0x1F3FB <= code <= 0x1F3FF or 0xE0020 <= code <= 0xE007F:
         return MARK
     if 0x1F1E6 <= code <= 0x1F1FF:
@@ -60,7 +60,7 @@ cdef Py_ssize_t _character_end(str text, Py_ssize_t at, Kind first) except -1:
 
 
 cdef Py_ssize_t _word_end(str text, Py_ssize_t at, Kind last, bint hyphens) except -1:
-    """Go on through letters and digits, and through the points, commas and colons of a number."""
+    """Find the end of a word. A point, comma or colon between two digits does not end it."""
     cdef Py_ssize_t n = len(text)
     cdef Kind kind
     while at < n:
@@ -77,7 +77,7 @@ cdef Py_ssize_t _word_end(str text, Py_ssize_t at, Kind last, bint hyphens) exce
 
 
 def scan(str text not None, bint words, bint hyphens):
-    """The (start, end) of each token. Only spaces and invisible characters lie between them."""
+    """Return each token's (start, end). Only spaces and invisible characters are left out."""
     cdef list found = []
     cdef Py_ssize_t start = 0, end
     cdef Kind kind

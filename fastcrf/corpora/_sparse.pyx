@@ -15,21 +15,21 @@ cdef extern from "Python.h":
     bint PY_LITTLE_ENDIAN
 
 cdef enum:
-    BLOCK_ENTRIES = 1 << 19
+    BLOCK_ENTRIES = 1 << 19  # This many attributes close a block, however few tokens it has.
 
 
 cdef inline uint64_t _marks(uint64_t eight, uint64_t byte) noexcept:
-    """Of eight bytes, the top bit of the first that equals `byte`, and perhaps of later ones."""
+    """Set the top bit of the first of eight bytes that equals `byte`. Later ones may be set too."""
     eight ^= byte * 0x0101010101010101ULL
     return (eight - 0x0101010101010101ULL) & ~eight & 0x8080808080808080ULL
 
 
 cdef inline int _n_plain(const char* p) noexcept:
-    """How many of the next eight bytes come before a tab, a colon or a backslash."""
+    """Count how many of the next eight bytes come before a tab, a colon or a backslash."""
     cdef uint64_t eight
     memcpy(&eight, p, 8)
     cdef uint64_t marks = _marks(eight, 9) | _marks(eight, 58) | _marks(eight, 92)
-    # A one in each byte below the first mark, summed into the top byte
+    # Put a one in each byte below the first mark. The product sums them into the top byte.
     cdef uint64_t ones = ((marks - 1) & ~marks) >> 7 & 0x0101010101010101ULL
     return <int>(ones * 0x0101010101010101ULL >> 56)
 
@@ -71,6 +71,7 @@ cdef inline bint _is_blank(const char* p, const char* end) noexcept:
 
 @cython.final
 cdef class _Parser:
+    """Collects a feature file's lines into blocks of whole sequences."""
     cdef object file
     cdef bint has_labels
     cdef int64_t line
@@ -78,7 +79,7 @@ cdef class _Parser:
     cdef bint warned
     # The block under construction
     cdef AttributeBlock block
-    cdef Strings labels  # of its tokens
+    cdef Strings labels  # one for each token
     cdef list weights
     # The sequence under construction
     cdef int64_t first_token
@@ -94,7 +95,10 @@ cdef class _Parser:
         self.first_token = 0
 
     cdef tuple take_block(self):
-        """Equal labels share one str, which makes them quick to number."""
+        """Return the finished block and begin another.
+
+        Equal labels share one str, which makes them quick to number.
+        """
         if not self.saw_attribute:
             raise self.file.error(
                 1, "no attributes follow the labels; in a feature file, tabs separate the fields"
@@ -150,7 +154,7 @@ cdef class _Parser:
         return self.block.end_token()
 
     cdef const char* _read_label(self, const char* p, const char* end) except NULL:
-        if p[0] == b":":  # the tag of punctuation, which would otherwise be left with no name
+        if p[0] == b":":  # A leading colon is part of the label, as ":" is a punctuation tag.
             self.labels.write(p, 1)
             p += 1
         p = _read_name(p, end, self.labels)
@@ -158,11 +162,11 @@ cdef class _Parser:
         if p == end or p[0] != b":":
             return p
         end = _value_end(p + 1, end)
-        self._read_value(p + 1, end)  # a label's value is dropped, but may call for a warning
+        self._read_value(p + 1, end)  # A label's value is dropped, but may call for a warning.
         return end
 
     cdef double _read_value(self, const char* p, const char* end) except? -1:
-        """As C's atof in any locale: the number that the text starts with, or 0. Nothing is 1."""
+        """Read the leading number, or 0, like C's atof but in any locale. An empty value is 1."""
         cdef char* stop = <char*>p
         cdef double value = 0
         if p == end or (p + 1 == end and p[0] == b"1"):
@@ -228,7 +232,7 @@ def parse_blocks(texts, file, bint has_labels, int64_t n_tokens):
 
 
 def tokens_of(AttributeBlock block not None):
-    """The block's sequences as Python tokens: a list of names, or a dict if any value is not 1."""
+    """Return each sequence's tokens as lists of names, or as dicts where a value is not 1."""
     cdef list names = block.names.to_list(), tokens = []
     cdef const float* values = <float*>block.values.data
     cdef const int64_t* starts = <int64_t*>block.token_starts.data

@@ -15,7 +15,7 @@ Tagger = Callable[[Iterable[TableSentence]], Iterable[Sequence[Label]]]
 def annotate(
     reader: ColumnReader, tag: Tagger, conllu_field: int | None, *, with_tabs: bool = False
 ) -> Iterator[str]:
-    """The file's text with each token's tag added as a column, or put in `conllu_field`.
+    """Yield the file's text with each token's tag added as a column, or put in `conllu_field`.
 
     `with_tabs` separates the columns by tabs, which a tag that holds a space needs.
     """
@@ -26,7 +26,7 @@ def annotate(
     for sentence, tags in zip(sentences, tag(to_tag), strict=True):
         layout = sentence.layout
         separator = "\t" if with_tabs else layout.separator
-        # The blank line goes with its sentence, as whoever reads a pipe waits for it.
+        # The blank line is sent with its sentence, because the reader of a pipe waits for it.
         passage = list(islice(lines, sentence.lines[-1] + 2 - first))
         if layout.format != "conllu":
             add_column(passage, first, sentence.lines, tags, layout, separator)

@@ -16,19 +16,23 @@ from .sentence import Sentence
 
 Sentences = list[Sequence[Any]]
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200  # This many rows are examined to find the columns that hold labels.
 
 
 @dataclass(frozen=True)
 class TrainingTable:
-    """What a model knows of the table that it was trained on. `labels` are always the model's."""
+    """What a model knows of its training file's columns, used to find the same ones in new files.
+
+    In every method, `labels` is the set of the model's labels.
+    """
 
     layout: ColumnLayout
+    # If this is true, labels in a file's last column do not prove that an input is missing.
     last_input_resembles_labels: bool
-    columns: tuple[int, ...]  # the inputs that the model reads, counted among the inputs
+    columns: tuple[int, ...]  # The template reads these, as indices into `layout.inputs`.
 
     def adapt(self, reader: ColumnReader, labels: Set[Label]) -> ColumnReader:
-        """Have the reader refuse raw text, and keep the spaces in words if training had those."""
+        """Return a reader that refuses raw text, and keeps spaces in words if training could."""
 
         def separator(rows: list[str]) -> str | None:
             if reader.columns is None and _is_raw_text(labels, self.layout.width, rows):
@@ -78,7 +82,7 @@ class TrainingTable:
                 gold[index] = sentence.labels_in(column)
 
     def check_columns(self, sentences: Sentences, labels: Set[Label]) -> None:
-        """Speak up if the first sentences have more columns than training had, or lack an input."""
+        """Warn if the first sentences are wider than in training; raise if they lack an input."""
         first = next(filter(len, sentences), None)
         if not isinstance(first, TableSentence):
             if isinstance(first, list | Sentence) and isinstance(first[0], tuple | list):
@@ -98,7 +102,7 @@ class TrainingTable:
             raise _lacks_a_column(first)
 
     def inputs_in(self, sentence: TableSentence) -> tuple[int, ...]:
-        """Where the sentence's rows have each of the model's inputs."""
+        """Return the column of the sentence's rows that holds each of the model's inputs."""
         inputs, last = sentence.layout.inputs_like(self.layout), max(self.columns, default=-1)
         if last >= len(inputs):
             is_label = last == sentence.layout.label
@@ -109,7 +113,7 @@ class TrainingTable:
         return inputs
 
     def cells(self, sentences: Sentences, column: int) -> Iterator[str]:
-        """One input column of sentences that have been encoded, and so are known to be sound."""
+        """Yield one input column's values. The sentences must have been checked by encoding."""
         for rows in sentences:
             place = column
             if isinstance(rows, TableSentence):
@@ -127,8 +131,8 @@ class TrainingTable:
 
 def starts_with_labels(labels: Set[Label], attributes: StringTable, firsts: list[str]) -> bool:
     """Tell whether a feature file has labels, by the first field of each of its first lines."""
-    names = [first for first in firsts if any(map(str.isalnum, first))]  # and not ? or _
-    names += [name.partition(":")[0] for name in names]  # without a value
+    names = [first for first in firsts if any(map(str.isalnum, first))]  # This skips ? and _.
+    names += [name.partition(":")[0] for name in names]  # A field may be `name:value`.
     if not {*map(str, labels)}.isdisjoint(names):
         return True
     is_spelled_so = "=" in "".join(names) and "=" not in "".join(map(str, labels))
@@ -136,11 +140,12 @@ def starts_with_labels(labels: Set[Label], attributes: StringTable, firsts: list
 
 
 def table_rows(sentences: Iterable[Sequence[Any]]) -> Iterator[tuple[Any, ...]]:
+    """Yield the whole rows of those sentences that keep them."""
     return (row for each in sentences if isinstance(each, TableSentence) for row in each.rows)
 
 
 def _separator_of_words(labels: Set[Label], rows: Sequence[str]) -> str | None:
-    """A tab, if the spaces in these rows are inside words and not between columns."""
+    """Return a tab if the spaces in these rows are inside words and not between columns."""
     table = [split(row, " ") for row in rows]
     if len({len(fields) for fields in table}) == 1:
         is_table = len(rows) == FIRST_ROWS or any(fields[-1] in labels for fields in table)
@@ -162,7 +167,7 @@ def _is_raw_text(labels: Set[Label], width: int, rows: Sequence[str]) -> bool:
 
 
 def _columns_holding(labels: Set[Label], sentences: Sentences, layout: ColumnLayout) -> list[int]:
-    """The columns in which most of the first rows of this layout have one of the labels."""
+    """Find the columns in which most of the first rows of this layout have one of the labels."""
     alike = (sentence for sentence in sentences if getattr(sentence, "layout", None) == layout)
     rows, names = list(islice(table_rows(alike), SAMPLE_ROWS)), {*map(str, labels)}
     counts = (sum(str(row[column]) in names for row in rows) for column in range(layout.width))

@@ -1,4 +1,4 @@
-"""Which columns of a table are the inputs and which is the label."""
+"""Decide which columns of a file are the inputs and which is the label."""
 
 from __future__ import annotations
 
@@ -20,6 +20,12 @@ CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel
 
 @dataclass(frozen=True)
 class ColumnLayout:
+    """The shape of a column file's rows, and the role of each column.
+
+    `label` and `inputs` are column indices from 0. The last two fields say whether the user chose
+    them, in which case they take precedence over the columns that a model was trained on.
+    """
+
     format: Format
     separator: str  # a tab, or a space for runs of spaces
     width: int
@@ -60,7 +66,7 @@ class ColumnLayout:
         return ColumnLayout(format, separator, width, label_index, inputs, *named)
 
     def label_like(self, trained: ColumnLayout, holding_labels: Sequence[int]) -> int | None:
-        """Where this table has the gold labels for a model that was trained on `trained`.
+        """Find this table's column of gold labels for a model that was trained on `trained`.
 
         `holding_labels` are the columns whose values are mostly the model's labels. In a table
         that has been tagged, the last of those has the predictions.
@@ -73,7 +79,7 @@ class ColumnLayout:
         return next((column for column in holding_labels if column not in inputs), self.label)
 
     def inputs_like(self, trained: ColumnLayout) -> tuple[int, ...]:
-        """Where this table has the inputs of a model that was trained on `trained`."""
+        """Find this table's input columns for a model that was trained on `trained`."""
         if self.inputs_were_named or self.format != trained.format:
             return self.inputs
         if self.width >= trained.width:
@@ -84,6 +90,7 @@ class ColumnLayout:
 
 
 def column_index(column: Column, format: Format, width: int) -> int:
+    """Resolve a CoNLL-U field's name, or an index that may be negative, to an index from 0."""
     if format == "conllu" and isinstance(column, str) and column.lower() in CONLLU_FIELDS:
         return CONLLU_FIELDS.index(column.lower())
     if not isinstance(column, Integral):
@@ -95,17 +102,19 @@ def column_index(column: Column, format: Format, width: int) -> int:
 
 
 class Table(NamedTuple):
-    """What the sentences of one file share."""
+    """What the sentences of one column file share."""
 
     name: str
     markers: Markers = Markers()
-    split_lines: Sequence[str] = ()  # its first rows, if it is only a guess that spaces split them
+    # If it was only a guess that spaces separate the columns, these first lines let a model review
+    # that guess.
+    split_lines: Sequence[str] = ()
 
 
 class TableSentence(Sentence):
     """A sentence that keeps its whole rows, so that a model can pick the columns it was trained on.
 
-    `lines` numbers the rows within their `table`.
+    `lines` holds each row's line number in the file, and is empty for rows from memory.
     """
 
     def __init__(
@@ -129,6 +138,7 @@ class TableSentence(Sentence):
 
     @property
     def place(self) -> str:
+        """The sentence's location, for error messages."""
         return f"{self.table.name}, line {self.lines[0]}" if self.lines else self.table.name
 
 
@@ -137,6 +147,7 @@ def sentences_from_rows(
     label: Column | None,
     columns: Sequence[int] | None,
 ) -> Iterator[Sentence]:
+    """Turn rows in memory into sentences, choosing the columns as for a file."""
     layout = None
     for index, sentence in enumerate(sentences):
         rows = []

@@ -1,4 +1,4 @@
-"""A corpus over one file, or over several in a row."""
+"""Build a corpus from one file, or from several that are read one after another."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +14,7 @@ Sources: TypeAlias = "Source | TextFile | Iterable[Source | TextFile]"
 
 
 def listed(sources: Sources) -> list[Any]:
+    """Return the sources as a list, whether one or several were given."""
     is_one = isinstance(sources, str | bytes | os.PathLike) or hasattr(sources, "read")
     return list(sources) if isinstance(sources, Iterable) and not is_one else [sources]
 
@@ -21,6 +22,7 @@ def listed(sources: Sources) -> list[Any]:
 def corpus_over(
     sources: Sources, encoding: str, reader: Callable[[TextFile], Iterable[Sentence]]
 ) -> Corpus:
+    """Build a corpus that reads each source in turn, with the reader that `reader` makes for it."""
     files = [s if isinstance(s, TextFile) else TextFile(s, encoding) for s in listed(sources)]
     if not files:
         raise ValueError("the list of files is empty")
@@ -30,7 +32,10 @@ def corpus_over(
 
 
 def readers_of(X: object) -> Sequence[Iterable[Sentence]]:
-    """Of a corpus; anything else has none."""
+    """Return the reader of each file behind a corpus, or nothing for other input.
+
+    A corpus in memory gives its list of sentences as its only reader.
+    """
     if type(X) is not Corpus:
         return ()
     return X.source.readers if isinstance(X.source, Concatenation) else [X.source]
@@ -38,6 +43,8 @@ def readers_of(X: object) -> Sequence[Iterable[Sentence]]:
 
 @dataclass(frozen=True)
 class Concatenation:
+    """Chains the readers of several files, and checks that column files have the same columns."""
+
     readers: Sequence[Iterable[Sentence]]
 
     def __str__(self) -> str:

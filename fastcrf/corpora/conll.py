@@ -1,4 +1,4 @@
-"""CoNLL column files and CoNLL-U."""
+"""Read CoNLL column files and CoNLL-U."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from .corpus import Corpus
 from .markers import Markers
 from .text import TextFile, before_pauses, numbered_lines, without_bom
 
-FIRST_ROWS = 50  # that are looked at to choose a separator
+FIRST_ROWS = 50  # A model examines this many rows to choose a separator.
 
 _CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
 _QUOTED = re.compile(r'".+"')
@@ -33,12 +33,31 @@ def read_conll(
     unknown: str | None = None,
     alternatives: str | None = None,
 ) -> Corpus:
-    """A corpus over files with one token a line and a blank line after each sentence.
+    r"""Read files with one token on each line and a blank line after each sentence.
 
-    `label` is a column index, a CoNLL-U field name, or None for a file without labels; "auto" is
-    the last column, or UPOS. `columns` are the inputs: by default those left of the label, and
-    for CoNLL-U only FORM. The first row tells the format and the separator unless they are given.
-    With `unknown="?"` and `alternatives="|"`, the label `?` is any, and `A|B` is one of the two.
+    Args:
+        path: A path, an open binary stream, or a list of them. A path may end in .gz.
+        label: The label's column: an index from 0, a CoNLL-U field's name, or None for a file
+            without labels. "auto" is the last column, or UPOS in CoNLL-U.
+        columns: The input columns. The default is those left of the label, or all the others if
+            the label is first or absent. In CoNLL-U it is FORM alone.
+        format: "columns", "conllu", or "auto" to decide by the first row.
+        separator: A tab, or a space for runs of spaces. None decides by the first row.
+        encoding: The files' text encoding.
+        unknown: The text, such as "?", that stands for an unknown label.
+        alternatives: The text that joins a token's possible labels, such as "|" in `A|B`.
+
+    Returns:
+        A `Corpus` in which each token is a tuple of its input columns.
+
+    Raises:
+        ValueError: An option is invalid or, when the corpus is iterated, a row is malformed.
+
+    Example:
+        >>> from io import BytesIO
+        >>> from fastcrf import read_conll
+        >>> read_conll(BytesIO(b"Ann NNP B-PER\nleft VBD O\n"))[0]
+        Sentence([('Ann', 'NNP'), ('left', 'VBD')], ['B-PER', 'O'], 'columns')
     """
     if format not in ("auto", "columns", "conllu"):
         raise ValueError(f"format must be 'auto', 'columns' or 'conllu', not {format!r}")
@@ -50,11 +69,13 @@ def read_conll(
 
 @dataclass(frozen=True)
 class ColumnReader:
+    """Reads one column or CoNLL-U file, with the options of `read_conll`."""
+
     file: TextFile
     label: Column | None
     columns: Sequence[Column] | None
     format: Format | Literal["auto"]
-    # A function gets the first rows' lines, and may answer None to leave the choice to the first.
+    # A function chooses the separator from the first rows. With None, the very first row decides.
     separator: str | Callable[[list[str]], str | None] | None
     markers: Markers
 
@@ -67,7 +88,7 @@ class ColumnReader:
     def parse(self, blocks: Iterable[str]) -> Iterator[TableSentence]:
         blocks, ahead = tee(without_bom(blocks))
         first_rows = _first_rows(ahead)
-        del ahead  # or it would hold every block that the other iterator reads
+        del ahead  # Otherwise `tee` would keep every block in memory.
         if not first_rows:
             return
         number, line = first_rows[0]
@@ -78,7 +99,8 @@ class ColumnReader:
         is_guess = is_guess and not (layout.inputs_were_named or isinstance(self.label, int))
         table = Table(self.file.name, self.markers, first_lines if is_guess else ())
         parsed = parse_rows(blocks, self.file, layout, number)
-        # Only a pipe pauses. A file is not read ahead, so a later error spares earlier sentences.
+        # Finding a pause means parsing one sentence ahead. A regular file never pauses and skips
+        # that, so it yields every sentence that comes before an error.
         unmarked = zip(filter(None, parsed), repeat(False))
         for (rows, lines), is_last in unmarked if self.file.rereadable else before_pauses(parsed):
             sentence = TableSentence(rows, layout, table, lines)
@@ -101,7 +123,7 @@ class ColumnReader:
             raise self.file.error(number, str(error)) from None
 
     def _misfit(self, first_row: list[str]) -> str | None:
-        """What is plainly not a token, and would be learned as words and labels without a sound."""
+        """Explain why this row is plainly not a token, if so. It would otherwise be learned."""
         if first_row[0].startswith('{"') and first_row[-1].endswith("}"):
             return "this looks like JSON Lines, so use `read_spans`"
         if len(first_row) > 1 and all(map(_QUOTED.fullmatch, first_row)):
@@ -116,7 +138,10 @@ class ColumnReader:
 
 
 def _first_rows(blocks: Iterable[str]) -> list[tuple[int, str]]:
-    """The first lines that are surely rows, with their numbers; failing those, a hashtag's."""
+    """Return the first lines that are surely rows, with their numbers.
+
+    A line that starts with # may be a comment, so a hashtag's line is only a last resort.
+    """
     rows: list[tuple[int, str]] = []
     hashtags = []
     line = ""

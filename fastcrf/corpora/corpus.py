@@ -15,7 +15,22 @@ from .sentence import Sentence, gold_labels
 
 
 class Corpus(Sequence[Sentence]):
-    """Sentences that are read afresh on each pass. Only indexing keeps any in memory."""
+    """A sequence of sentences that can be streamed from files, and so be larger than memory.
+
+    Each iteration reads the files afresh; only indexing and `split` keep sentences in memory. An
+    integer index gives a `Sentence`. A slice, a list of indices or a mask gives a `Corpus`.
+
+    Args:
+        sentences: An iterable of `Sentence`. An iterator is read into a list at once.
+        rereadable: Whether `sentences` can be iterated more than once. If not, as with a pipe,
+            `len`, `labels`, `split` and indexing first load it into memory.
+
+    Example:
+        >>> from fastcrf import Corpus, Sentence
+        >>> corpus = Corpus([Sentence(["Ann", "left"], ["B-PER", "O"]), Sentence(["Go"], ["O"])])
+        >>> len(corpus), corpus[1:].labels
+        (2, [['O']])
+    """
 
     def __init__(self, sentences: Iterable[Sentence], *, rereadable: bool = True) -> None:
         self.source = list(sentences) if isinstance(sentences, Iterator) else sentences
@@ -30,7 +45,21 @@ class Corpus(Sequence[Sentence]):
         label: int | Literal["auto"] | None = "auto",
         columns: Sequence[int] | None = None,
     ) -> Corpus:
-        """A corpus from rows in memory, such as NLTK's `[[(word, pos, tag), ...], ...]`."""
+        """Build a corpus from rows in memory, such as NLTK's `[[(word, pos, tag), ...], ...]`.
+
+        Args:
+            sentences: The rows of each sentence. All rows must have the same number of columns.
+            label: The label's column, "auto" for the last, or None if there are no labels.
+            columns: The input columns, with the same default as in `read_conll`.
+
+        Returns:
+            A corpus in memory, in which each token is a tuple of its input columns.
+
+        Example:
+            >>> from fastcrf import Corpus
+            >>> Corpus.from_rows([[("Ann", "NNP", "B-PER"), ("left", "VBD", "O")]])[0]
+            Sentence([('Ann', 'NNP'), ('left', 'VBD')], ['B-PER', 'O'], 'columns')
+        """
         return Corpus(sentences_from_rows(sentences, label, columns))
 
     @property
@@ -39,7 +68,23 @@ class Corpus(Sequence[Sentence]):
         return [gold_labels(sentence, index) for index, sentence in enumerate(self._held())]
 
     def split(self, fraction: float = 0.8, *, seed: int | None = 0) -> tuple[Corpus, Corpus]:
-        """`fraction` of the sentences, and the rest. `seed=None` cuts without shuffling."""
+        """Divide the sentences into two corpora, such as a training set and a test set.
+
+        Args:
+            fraction: The share of the sentences that goes to the first corpus.
+            seed: The seed for shuffling the sentences. None keeps them in order.
+
+        Returns:
+            Two corpora in memory: `fraction` of the sentences, and the rest.
+
+        Raises:
+            ValueError: `fraction` is not strictly between 0 and 1.
+
+        Example:
+            >>> from fastcrf import Corpus, Sentence
+            >>> Corpus([Sentence([word]) for word in "abcde"]).split(0.6)
+            (<Corpus of 3 sentences>, <Corpus of 2 sentences>)
+        """
         if not 0 < fraction < 1:
             raise ValueError(f"fraction must lie between 0 and 1, not {fraction!r}")
         sentences = list(self._held())
@@ -54,7 +99,8 @@ class Corpus(Sequence[Sentence]):
         return f"<Corpus of {self.source}>"
 
     def __iter__(self) -> Iterator[Sentence]:
-        yield from self.source  # lazily, as list() calls len() after iter()
+        # This must be lazy: list() calls len() after iter(), and len() may replace the source.
+        yield from self.source
 
     def __len__(self) -> int:
         if self._length is None:
@@ -76,13 +122,13 @@ class Corpus(Sequence[Sentence]):
         return Corpus(self._first(index.stop if from_front else None)[index])
 
     def _held(self) -> Iterable[Sentence]:
-        """The source, made safe to read again: a pipe is loaded into memory."""
+        """Return the source, after loading it into memory if it can be read only once."""
         if not self._rereadable:
             self.source, self._rereadable = list(self.source), True
         return self.source
 
     def _first(self, count: int | None) -> list[Sentence]:
-        """At least the first `count` sentences, or all of them."""
+        """Return at least the first `count` sentences, or all of them if `count` is None."""
         source = self._held()
         if isinstance(source, list):
             return source

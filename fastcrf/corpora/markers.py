@@ -1,4 +1,4 @@
-"""How a file writes a label that is not, or not wholly, known."""
+"""Parse the notation for labels that are unknown, or known only to be one of a set."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,10 @@ from ..labels.ids import PartialLabel
 
 @dataclass(frozen=True)
 class Markers:
-    """None is safe for both, as any text can be a real label."""
+    """The text that stands for an unknown label, and the text that joins alternative labels.
+
+    Both are off by default, because any text could be a real label.
+    """
 
     unknown: str | None = None
     alternatives: str | None = None

@@ -1,4 +1,4 @@
-"""The formats of data that `read` and the command know."""
+"""The table of data formats behind `fastcrf.read` and the command's --format."""
 
 import os
 from collections.abc import Callable
@@ -15,8 +15,10 @@ from .sparse import read_features
 
 
 class Reader(NamedTuple):
-    read: Callable[..., Corpus]  # takes the source, and then its options by name
-    suffixes: tuple[str, ...] = ()  # of the files that are in this format unless one is named
+    """A data format's entry in `READERS`."""
+
+    read: Callable[..., Corpus]  # It takes the source, and then its options by name.
+    suffixes: tuple[str, ...] = ()  # These file name endings select the format under "auto".
 
     @property
     def options(self) -> list[str]:
@@ -34,7 +36,29 @@ READERS = {
 
 
 def read(source: Sources, format: str = "auto", **options: Any) -> Corpus:
-    """Read a corpus in any format, by the reader that `format` or the file's name calls for."""
+    """Read a corpus in any of the supported formats.
+
+    Args:
+        source: A path, an open binary stream, or a list of them. A path may end in .gz.
+        format: "columns" or "conllu" (see `read_conll`), "features" (`read_features`), "spans"
+            (`read_spans`) or "segmented" (`read_segmented`). "auto" goes by the first file's name:
+            .crfsuite means features; .jsonl, .json and .ndjson mean spans; and anything else is
+            columns or CoNLL-U, according to its first row.
+        **options: The keyword arguments of that format's reader.
+
+    Returns:
+        A `Corpus` that reads the files as it is iterated.
+
+    Raises:
+        ValueError: The format is unknown, or its reader does not take one of the options.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from fastcrf import read
+        >>> _ = Path("tiny.jsonl").write_text('{"text": "Ann left", "label": [[0, 3, "PER"]]}')
+        >>> read("tiny.jsonl").labels
+        [['B-PER', 'O']]
+    """
     sources = listed(source)
     if format == "auto" and sources and isinstance(sources[0], str | os.PathLike):
         format = format_by_name(os.fspath(sources[0]))
@@ -46,5 +70,6 @@ def read(source: Sources, format: str = "auto", **options: Any) -> Corpus:
 
 
 def format_by_name(name: str) -> str:
+    """Return the format that a file's suffix implies, ignoring .gz, or else "auto"."""
     name = name.lower().removesuffix(".gz")
     return next((key for key, reader in READERS.items() if name.endswith(reader.suffixes)), "auto")

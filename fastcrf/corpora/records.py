@@ -1,4 +1,4 @@
-"""The lines of a JSON Lines export, and which of their spans a person gave and which a model."""
+"""Parse the lines of a JSON Lines export, and tell a person's spans from a model's."""
 
 import json
 import unicodedata
@@ -7,29 +7,37 @@ from typing import Any, NamedTuple
 
 from .text import TextFile
 
-PREDICTED_KEY = "spans"  # where `fastcrf tag` writes
-MOVED_KEY = "gold_spans"  # where it moves an annotation that was there
+PREDICTED_KEY = "spans"  # `fastcrf tag` writes its predictions under this key.
+MOVED_KEY = "gold_spans"  # An annotation that they would overwrite moves to this key.
 SPAN_KEYS = (MOVED_KEY, PREDICTED_KEY, "entities", "ents", "annotations", "label", "labels")
 
 
 class TextSpan(NamedTuple):
+    """A typed range of a text's characters. The end is exclusive."""
+
     start: int
     end: int
     type: str
-    text: str | None  # if the file repeats it
+    text: str | None  # Some files repeat the span's text, which lets the offsets be checked.
 
     def __str__(self) -> str:
         return f"the span {self.start}-{self.end} ({self.type})"
 
 
 class Record(NamedTuple):
-    number: int  # of its line
+    """One line of input: its line number, its text, and all the fields of its JSON object."""
+
+    number: int
     text: str
     fields: dict[str, Any]
 
     @property
     def has_predictions(self) -> bool:
-        """Whether "spans" is a model's. Once a person has answered in Prodigy, it is theirs."""
+        """Whether "spans" holds a model's predictions.
+
+        Spans that a person has answered in Prodigy count as an annotation, unless `fastcrf tag`
+        has moved one aside.
+        """
         spans = self.fields.get(PREDICTED_KEY)
         if not isinstance(spans, list):
             return False
@@ -47,10 +55,10 @@ class Record(NamedTuple):
         return bool(in_spans) or "answer" in self.fields or self.has_other_annotation
 
     def annotations(self) -> dict[str, list[TextSpan]]:
-        """The spans under each key that can hold a person's.
+        """Return the spans under each key that can hold a person's annotation.
 
-        A key with something else in it, such as the classes of the whole text, is an error only if
-        no other key has spans.
+        A key that holds something else, such as the classes of the whole text, is an error only
+        if no earlier key has spans.
         """
         found, error = {}, None
         for key in SPAN_KEYS:
@@ -74,9 +82,10 @@ class Record(NamedTuple):
         return list(map(_span, value))
 
     def with_predictions(self, spans: list[dict[str, Any]], *, in_export: bool) -> dict[str, Any]:
-        """The line's fields with these in "spans". An annotation that was there moves aside.
+        """Return the fields with `spans` under "spans", moving aside an annotation that was there.
 
-        `in_export` says that other lines are annotated, so a line without spans has no entities.
+        `in_export` says that other lines are annotated, so a line without spans is recorded as
+        having no entities.
         """
         fields, old = self.fields | {"text": self.text}, self.fields.get(PREDICTED_KEY)
         if not self.has_predictions and (old or (in_export and not self.has_other_annotation)):
@@ -85,7 +94,7 @@ class Record(NamedTuple):
 
 
 def read_records(file: TextFile, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
-    """A record for each of these lines of the file that is not blank."""
+    """Parse each of these numbered lines as a record, skipping blank ones."""
     for number, line in lines:
         if not line.strip():
             continue

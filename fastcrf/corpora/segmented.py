@@ -1,4 +1,4 @@
-"""Text with spaces between its words, as examples of where words end."""
+"""Read text with spaces between its words as training data for word segmentation."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,19 +9,36 @@ from .corpus import Corpus
 from .text import TextFile
 from .tokenization import Bounds, TextSentence, Tokenization, tokenize
 
+# A character's label depends on (whether it starts a word, whether it ends one).
 _LABELS = {(True, True): "S", (True, False): "B", (False, False): "M", (False, True): "E"}
 
 
 def read_segmented(path: Sources, *, encoding: str = "utf-8") -> Corpus:
-    """A corpus of characters with BMES labels, over a file with a sentence on each line.
+    """Read files with a sentence on each line and white space between the words.
 
     Any run of white space separates two words, U+3000 included.
+
+    Args:
+        path: A path, an open binary stream, or a list of them. A path may end in .gz.
+        encoding: The files' text encoding.
+
+    Returns:
+        A `Corpus` whose tokens are characters. The labels B, M and E mark the beginning, middle
+        and end of a word, and S marks a word of one character.
+
+    Example:
+        >>> from io import BytesIO
+        >>> from fastcrf import read_segmented
+        >>> read_segmented(BytesIO(b"a cat"))[0]
+        Sentence(['a', 'c', 'a', 't'], ['S', 'B', 'M', 'E'], 'columns')
     """
     return corpus_over(path, encoding, SegmentedReader)
 
 
 @dataclass(frozen=True)
 class SegmentedReader:
+    """Reads one segmented file, and yields a sentence for each line that is not blank."""
+
     file: TextFile
 
     def __str__(self) -> str:
@@ -37,7 +54,7 @@ class SegmentedReader:
 
 
 def word_starts(text: str, bounds: Sequence[Bounds]) -> list[bool]:
-    """Which tokens come first, or after white space or a zero-width space."""
+    """Tell for each token whether it comes first, or after white space or a zero-width space."""
     ends = [0, *(end for _, end in bounds)]
     return [
         end == 0 or (start > end and any(c.isspace() or c == "\u200b" for c in text[end:start]))

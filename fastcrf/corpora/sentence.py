@@ -1,4 +1,4 @@
-"""A sequence of tokens with its labels, as every reader yields them."""
+"""The sentence that every reader yields: a sequence of tokens with its labels."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
@@ -9,7 +9,7 @@ Kind = Literal["columns", "attributes"]
 
 
 class Row(tuple[Any, ...]):
-    """A token's columns. Its type tells it from a tuple of attributes' names."""
+    """A token's columns. The class distinguishes them from a tuple of attribute names."""
 
     __slots__ = ()
 
@@ -17,11 +17,25 @@ class Row(tuple[Any, ...]):
 class Sentence(Sequence[Any]):
     """A sequence of tokens, with its labels if it has any.
 
-    Tokens of kind "columns" are strings or tuples of them, for a template to read. Those of kind
-    "attributes" are lists of names or dicts. `weight` multiplies the sentence's loss in training.
+    Indexing and iteration give the tokens. The arguments are kept as attributes of the same names.
+
+    Args:
+        tokens: The tokens, in the form that `kind` names.
+        labels: One label for each token, or None if the sentence is unlabelled. In place of a
+            label, a set means one of its members, and None means any label.
+        kind: "columns" if the tokens are strings or tuples of strings, for a template to read, or
+            "attributes" if they are lists of attribute names or dicts.
+        weight: The factor that multiplies the sentence's loss in training.
+
+    Example:
+        >>> from fastcrf import Sentence
+        >>> sentence = Sentence(["Ann", "left"], ["B-PER", "O"])
+        >>> list(zip(sentence, sentence.labels))
+        [('Ann', 'B-PER'), ('left', 'O')]
     """
 
-    precedes_pause = False  # A pipe's last sentence for now sets this, to be answered at once.
+    # Readers set this on the last sentence before a pipe pauses, so that it is answered at once.
+    precedes_pause = False
 
     def __init__(
         self,
@@ -38,6 +52,7 @@ class Sentence(Sequence[Any]):
 
     @property
     def tokens(self) -> Sequence[Any]:
+        """The tokens, without their labels."""
         return self._tokens
 
     def __len__(self) -> int:
@@ -60,7 +75,7 @@ class Sentence(Sequence[Any]):
 
 
 def gold_labels(sequence: object, index: int) -> list[PartialLabel]:
-    """The labels that a sequence carries itself."""
+    """Return the labels that a sequence carries. `index` names it in the error if it has none."""
     if not isinstance(sequence, Sentence) or sequence.labels is None:
         raise ValueError(f"sequence {index} has no labels; pass y, or read a file that has them")
     return sequence.labels

@@ -1,4 +1,4 @@
-"""JSON Lines of texts and their spans, as doccano and Prodigy export them."""
+"""Read JSON Lines of texts and their spans, as doccano and Prodigy export them."""
 
 import re
 from bisect import bisect_left
@@ -24,8 +24,9 @@ from .tokenization import (
 
 OFFSETS = ("auto", "code-points", "utf-16")
 
-_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
-_SUSPICIOUS_SHARE, _SUSPICIOUS_COUNT = 0.2, 10  # of spans that do not fit their tokens
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")  # These take two units in UTF-16.
+# A file draws a warning if both this share and this many of its spans miss the tokens' boundaries.
+_SUSPICIOUS_SHARE, _SUSPICIOUS_COUNT = 0.2, 10
 
 
 def read_spans(
@@ -36,12 +37,33 @@ def read_spans(
     offsets: str = "auto",
     encoding: str = "utf-8",
 ) -> Corpus:
-    """A corpus with IOB2 labels, over lines like `{"text": "Ann left", "label": [[0, 3, "PER"]]}`.
+    """Read JSON Lines files in which each line has a text and its labelled spans.
 
-    Each text is one sequence. A span that starts or ends inside a token splits it. `offsets` count
-    "code-points", or "utf-16" units as in JavaScript; "auto" is the first, unless they look wrong.
-    `key` names the field with the spans. By default it is a person's annotation under any usual
-    name, and a model's predictions only on a line that has none.
+    Each text is one sequence. A span that starts or ends inside a token splits that token. Lines
+    that were rejected or ignored in Prodigy are skipped.
+
+    Args:
+        path: A path, an open binary stream, or a list of them. A path may end in .gz.
+        key: The field that holds the spans. The default is a person's annotation under any usual
+            name, or a model's predictions on a line that has no annotation.
+        tokenizer: How to cut each text into tokens; see `tokenize`.
+        offsets: What the offsets count: "code-points", or "utf-16" units as in JavaScript. "auto"
+            counts code points, but raises an error if only UTF-16 units would fit the tokens.
+        encoding: The files' text encoding.
+
+    Returns:
+        A `Corpus` with IOB2 labels.
+
+    Raises:
+        ValueError: An option is invalid or, when the corpus is iterated, a line is malformed or
+            its spans overlap.
+
+    Example:
+        >>> from io import BytesIO
+        >>> from fastcrf import read_spans
+        >>> line = b'{"text": "Ann Lee left", "label": [[0, 7, "PER"]]}'
+        >>> read_spans(BytesIO(line))[0]
+        Sentence(['Ann', 'Lee', 'left'], ['B-PER', 'I-PER', 'O'], 'columns')
     """
     check_tokenizer(tokenizer)
     if offsets not in OFFSETS:
@@ -51,6 +73,8 @@ def read_spans(
 
 @dataclass(frozen=True)
 class SpanReader:
+    """Reads one JSON Lines file, and turns each text's spans into IOB2 labels on its tokens."""
+
     file: TextFile
     tokenizer: Tokenizer
     offsets: str
@@ -63,7 +87,7 @@ class SpanReader:
         return (sentence for sentence, _ in self._read(self._with_keys(is_tagged=False)))
 
     def gold_and_predicted(self) -> Iterator[tuple[list[PartialLabel], list[PartialLabel]]]:
-        """Both labellings of each text in a file that `fastcrf tag` wrote."""
+        """Yield the gold and predicted labels of each text in a file that `fastcrf tag` wrote."""
         for sentence, record in self._read(self._with_keys(is_tagged=True)):
             check_scorable(sentence)
             try:
@@ -78,7 +102,7 @@ class SpanReader:
             yield pair
 
     def predictions(self) -> Iterator[TextSentence]:
-        """The sentences with the spans that `fastcrf tag` wrote, or else with their annotation."""
+        """Yield sentences labelled as `fastcrf tag` predicted, or else as they were annotated."""
 
         def key_of(record: Record) -> str:
             is_tagged = record.has_predictions or record.fields.get(PREDICTED_KEY) == []
@@ -94,7 +118,8 @@ class SpanReader:
                 tokens = tokenize(text, self.tokenizer)
                 spans = record.spans(key)
                 if not (is_guess := key == PREDICTED_KEY and record.has_predictions):
-                    spans = self._in_code_points(spans, text, tokens)  # Ours always count those.
+                    # Only annotations need this, as fastcrf's predictions count code points.
+                    spans = self._in_code_points(spans, text, tokens)
                 bounds, labels = _label(tokens, _checked(spans, text))
             except ValueError as error:
                 raise self.file.error(number, str(error)) from None
@@ -117,12 +142,12 @@ class SpanReader:
             )
 
     def _records(self) -> Iterator[Record]:
-        """Those that count. "reject" and "ignore" are Prodigy's verdicts on a line's labels."""
+        """Yield the records, except those that a person rejected or ignored in Prodigy."""
         records = read_records(self.file, self.file.lines())
         return (r for r in records if r.fields.get("answer") not in ("reject", "ignore"))
 
     def _with_keys(self, *, is_tagged: bool) -> Iterator[tuple[Record, str]]:
-        """Each record and the key of its gold spans.
+        """Yield each record and the key of its gold spans.
 
         An empty "spans" beside an annotation may be a model's or a person's. Only other lines can
         tell, so the error for that waits for the end of the file.
@@ -139,7 +164,7 @@ class SpanReader:
             raise ValueError(f"{self.file.name}: no line has the key {self.key!r}")
 
     def _only_key(self, record: Record) -> tuple[str, ValueError | None]:
-        """The key of a record's annotation, and an error if an empty "spans" contradicts it."""
+        """Return the annotation's key, and an error if an empty "spans" contradicts it."""
         try:
             found = record.annotations()
         except ValueError as error:
@@ -157,7 +182,10 @@ class SpanReader:
     def _in_code_points(
         self, spans: list[TextSpan], text: str, tokens: list[Bounds]
     ) -> list[TextSpan]:
-        """The two ways to count differ only after an emoji, or another character past U+FFFF."""
+        """Convert the spans' offsets to code points if they count UTF-16 units.
+
+        The two counts differ only after an emoji, or another character past U+FFFF.
+        """
         wide = [match.start() + n for n, match in enumerate(_TWO_UNITS.finditer(text))]
         if not wide or self.offsets == "code-points":
             return spans
@@ -176,6 +204,7 @@ class SpanReader:
 
 
 def check_scorable(sentence: TextSentence) -> None:
+    """Refuse to use a sentence as gold data if its labels are only a model's predictions."""
     if sentence.predicted_at:
         raise ValueError(
             f"{sentence.predicted_at}: its only spans are predictions, so there is nothing to "
@@ -184,7 +213,7 @@ def check_scorable(sentence: TextSentence) -> None:
 
 
 def spans_of(sentence: TextSentence) -> list[TextSpan]:
-    """The spans that a sentence from `read_spans` was labelled with."""
+    """Recover the spans from the labels of a sentence that `read_spans` gave."""
     spans: list[TextSpan] = []
     for (start, end), label in zip(sentence.bounds, map(str, sentence.labels or []), strict=True):
         if label.startswith("B-"):
@@ -197,18 +226,19 @@ def spans_of(sentence: TextSentence) -> list[TextSpan]:
 def on_common_tokens(
     gold: TextSentence, predicted: list[TextSpan]
 ) -> tuple[list[PartialLabel], list[PartialLabel]]:
-    """The gold and the predicted labels, on tokens that are cut wherever either's spans end."""
+    """Return the gold and predicted labels, on tokens cut wherever a span starts or ends."""
     bounds, labels = _label(list(gold.bounds), predicted)
     return _label(bounds, spans_of(gold))[1], labels
 
 
 def _misfits(spans: list[TextSpan], tokens: list[Bounds]) -> list[TextSpan]:
+    """Return the spans that do not start and end where tokens do."""
     starts, ends = {start for start, _ in tokens}, {end for _, end in tokens}
     return [span for span in spans if span.start not in starts or span.end not in ends]
 
 
 def _checked(spans: list[TextSpan], text: str) -> list[TextSpan]:
-    """In order, and without repeats."""
+    """Return the spans sorted and without repeats, if they fit the text and do not overlap."""
     for span in spans:
         if not 0 <= span.start < span.end <= len(text):
             raise ValueError(f"{span} is empty, or outside the text's {len(text)} characters")
@@ -222,7 +252,7 @@ def _checked(spans: list[TextSpan], text: str) -> list[TextSpan]:
 
 
 def _label(tokens: list[Bounds], spans: list[TextSpan]) -> tuple[list[Bounds], list[PartialLabel]]:
-    """The tokens, cut at the spans' ends, and their labels."""
+    """Cut the tokens at the spans' boundaries, and return the pieces and their IOB2 labels."""
     bounds: list[Bounds] = []
     labels: list[PartialLabel] = []
     waiting = tokens[::-1]

@@ -1,4 +1,8 @@
-"""Bytes to text, in blocks of whole lines."""
+"""Decode files and pipes into blocks of whole lines.
+
+A program that feeds a pipe may wait for the answer before it sends more. Such a pause is passed
+along as an empty block, or as None among parsed items, so that later stages do not read ahead.
+"""
 
 import codecs
 import gzip
@@ -19,13 +23,14 @@ Item = TypeVar("Item")
 
 PAUSE_SECONDS = 0.005  # A pipe that is silent for this long may be waiting for our answer.
 BLOCK_BYTES = 1 << 18
-MAX_LINE = 1 << 24  # characters
+MAX_LINE = 1 << 24  # in characters
 
 
 class TextFile:
-    """A path, gzipped if it ends in .gz, or an open binary stream.
+    """A source of text: a path, which is decompressed if it ends in .gz, or an open binary stream.
 
-    `before_waiting` is called whenever a pipe has paused and all that it sent has been taken.
+    Only a path to a regular file is `rereadable`. `before_waiting`, if set, is called whenever a
+    pipe has paused and all that it sent has been consumed.
     """
 
     before_waiting: Callable[[], None] | None = None
@@ -52,12 +57,12 @@ class TextFile:
         return ValueError(f"{self.name}, line {line}: {problem}")
 
     def blocks(self) -> Iterator[str]:
-        """The text exactly as it is, cut only after line feeds. An empty block is a pause."""
+        """Yield the text unchanged, cut only after line feeds. An empty block marks a pause."""
         decoder = codecs.getincrementaldecoder(self.encoding)()
         line, rest = 1, ""
         try:
             with self._open() as stream:
-                read = getattr(stream, "read1", stream.read)  # It returns what a pipe has so far.
+                read = getattr(stream, "read1", stream.read)  # read1 returns what has arrived.
                 while data := read(BLOCK_BYTES):
                     text = rest + decoder.decode(data)
                     self._check(text, line)
@@ -81,11 +86,11 @@ class TextFile:
             yield rest
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line's number and its text, without its ending. Only LF ends a line."""
+        """Yield each line's number and its text, without its ending. Only LF ends a line."""
         return chain.from_iterable(self.bursts())
 
     def bursts(self) -> Iterator[Iterator[tuple[int, str]]]:
-        """The same lines, in a group for each stretch between the pauses of a pipe."""
+        """Yield the numbered lines in groups, one for each stretch between the pauses of a pipe."""
         return between_pauses(numbered_lines(without_bom(self.blocks())))
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
@@ -123,7 +128,7 @@ def _has_paused(stream: IO[bytes]) -> bool:
         return False
     try:
         return not select.select([descriptor], [], [], PAUSE_SECONDS)[0]
-    except (OSError, ValueError):  # Windows cannot tell, so there any read may be the last.
+    except (OSError, ValueError):  # Windows cannot poll a pipe, so assume that it has paused.
         return True
 
 
@@ -135,7 +140,7 @@ def without_bom(blocks: Iterable[str]) -> Iterator[str]:
 
 
 def numbered_lines(blocks: Iterable[str]) -> Iterator[tuple[int, str] | None]:
-    """Each line's number and its text, and None at each pause."""
+    """Yield each line's number and its text, and None at each pause."""
     first = 1
     for block in blocks:
         if not block:
@@ -155,7 +160,7 @@ def between_pauses(items: Iterable[Item | None]) -> Iterator[Iterator[Item]]:
 
 
 def before_pauses(items: Iterable[Item | None]) -> Iterator[tuple[Item, bool]]:
-    """Each item but None, and whether a None or the end comes next."""
+    """Yield each item that is not None, and whether a None or the end comes next."""
     for item, following in pairwise(chain(items, [None])):
         if item is not None:
             yield item, following is None

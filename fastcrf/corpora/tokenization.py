@@ -1,4 +1,4 @@
-"""Text to tokens, each known by its place in the text."""
+"""Cut raw text into tokens, and keep each token's offsets in the text."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..labels.ids import PartialLabel
 from ._scan import scan
 from .sentence import Sentence
 
-Bounds: TypeAlias = tuple[int, int]
+Bounds: TypeAlias = tuple[int, int]  # (start, end) in code points, with the end exclusive
 Tokenizer: TypeAlias = str | re.Pattern[str] | Callable[[str], Iterable[str] | Iterable[Bounds]]
 
 NAMES = ("words", "hyphenated", "characters")
@@ -29,23 +29,28 @@ class BlankLines(IntEnum):
 
 
 class Tokenization(NamedTuple):
-    """How some data's tokens came about. For ready-made ones, the tokenizer is a guess."""
+    """How a dataset's texts were cut into tokens, so that new text can be cut in the same way.
+
+    If the data came already tokenised, `tokenizer` is a guess.
+    """
 
     tokenizer: Tokenizer
     source: str  # "spans", "segmented", "text" or "tokens"
-    blank_lines: int = BlankLines.NOWHERE  # where its texts had them
+    blank_lines: int = BlankLines.NOWHERE  # a member of BlankLines
 
     def joined(self, others: Iterable[Tokenization | None]) -> Tokenization:
-        """This one, with what the cuttings of further data add to it."""
+        """Return a copy whose `blank_lines` also covers the data behind `others`."""
         known = [self, *filter(None, others)]
         return self._replace(blank_lines=max(tokenization.blank_lines for tokenization in known))
 
 
 class TextSentence(Sentence):
-    """Tokens that were cut from `text`, and where they lie in it."""
+    """A sentence that was cut from `text`, with each token's offsets in `bounds`."""
 
-    uncut: Sequence[Bounds] | None = None  # the tokenizer's own tokens, if a gold span split some
-    predicted_at: str | None = None  # its file and line, if its labels are only a model's guess
+    # If a gold span split a token, this holds the tokens as the tokenizer gave them.
+    uncut: Sequence[Bounds] | None = None
+    # If the labels are only a model's predictions, this names the sentence's file and line.
+    predicted_at: str | None = None
 
     def __init__(
         self,
@@ -61,13 +66,14 @@ class TextSentence(Sentence):
 
 
 def cut(text: str, bounds: Iterable[Bounds]) -> list[str]:
-    """The tokens at these bounds. Half of an emoji, which UTF-8 cannot hold, becomes U+FFFD."""
+    """Return the tokens at these bounds. A surrogate, which UTF-8 cannot hold, becomes U+FFFD."""
     if not text.isascii():
         text = SURROGATE.sub("\ufffd", text)
     return [text[start:end] for start, end in bounds]
 
 
 def blank_lines(text: str, spans: Iterable[Sequence[Any]]) -> int:
+    """Tell where the text has blank lines relative to its spans, as a member of `BlankLines`."""
     if not BLANK_LINE.search(text.strip()):
         return BlankLines.NOWHERE
     is_inside = any(BLANK_LINE.search(text[start:end].strip()) for start, end, *_ in spans)
@@ -86,7 +92,29 @@ def check_tokenizer(value: object) -> None:
 
 
 def tokenize(text: str, tokenizer: Tokenizer = "words") -> list[Bounds]:
-    """The (start, end) of each token. A function may return either those or the tokens."""
+    """Find the tokens of a text.
+
+    Args:
+        text: The text to cut.
+        tokenizer: "words" gives words, numbers, and single symbols or ideographs. "hyphenated"
+            also keeps hyphenated words whole. "characters" gives each visible character with its
+            combining marks. A compiled regular expression gives its matches. A function takes the
+            text, and returns either the tokens or their (start, end) pairs, in order.
+
+    Returns:
+        The (start, end) of each token, so that the token is `text[start:end]`.
+
+    Raises:
+        ValueError: The tokenizer is unknown, or a function's tokens do not follow the text.
+        TypeError: `text` is not a str, or a function returns neither strings nor pairs.
+
+    Example:
+        >>> from fastcrf import tokenize
+        >>> tokenize("Ann paid 3.50!")
+        [(0, 3), (4, 8), (9, 13), (13, 14)]
+        >>> tokenize("well-known", "hyphenated")
+        [(0, 10)]
+    """
     check_tokenizer(tokenizer)
     if not isinstance(text, str):
         raise TypeError(f"a text must be a str, not a {type(text).__name__}")
@@ -103,7 +131,7 @@ def tokenize(text: str, tokenizer: Tokenizer = "words") -> list[Bounds]:
 
 
 def likeliest_tokenizer(tokens: Sequence[str]) -> str:
-    """The one that would cut text most as these tokens were cut."""
+    """Name the built-in tokenizer that would most nearly reproduce these tokens."""
     if all(len(scan(str(token), False, False)) <= 1 for token in tokens):
         return "characters"
     return "hyphenated" if any("-" in token.strip("-") for token in tokens) else "words"
@@ -127,7 +155,7 @@ def _locate(token: Any, text: str, after: int) -> Bounds:
 
 @dataclass(frozen=True)
 class _Unsaved:
-    """Stands for a function after loading, as a model file holds no code."""
+    """Stands in for a tokenizer function in a loaded model, because a model file holds no code."""
 
     name: str
 
@@ -139,6 +167,7 @@ class _Unsaved:
 
 
 def to_json(tokenizer: Tokenizer | None) -> Any:
+    """Describe a tokenizer in plain values for a model file. A function keeps only its name."""
     if tokenizer is None or isinstance(tokenizer, str):
         return tokenizer
     if isinstance(tokenizer, re.Pattern):
@@ -149,6 +178,7 @@ def to_json(tokenizer: Tokenizer | None) -> Any:
 
 
 def to_pickle(tokenizer: Tokenizer | None) -> Any:
+    """Prepare a tokenizer for a pickle, which may hold a function but not the private stand-in."""
     return to_json(tokenizer) if isinstance(tokenizer, _Unsaved) else tokenizer
 
 

@@ -1,4 +1,4 @@
-"""What constraints and label biases add to a model's scores."""
+"""Turn constraints and label biases into scores that are added to a model's own."""
 
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
@@ -16,8 +16,8 @@ Pair: TypeAlias = tuple[Label | None, Label | None]  # None is the sequence's st
 Constraints: TypeAlias = str | Collection[Pair] | None
 LabelBias: TypeAlias = Mapping[Label, float] | None
 
-MAX_BIAS = 1e4
-UNFINISHED_CHUNK = -1000.0
+MAX_BIAS = 1e4  # A label's bias may not exceed this in magnitude.
+UNFINISHED_CHUNK = -1000.0  # This penalises ending inside a chunk where that cannot be forbidden.
 
 
 def are_constraints(value: object) -> bool:
@@ -39,14 +39,17 @@ def is_label_bias(value: object) -> bool:
 
 
 def as_listed(constraints: Constraints) -> Constraints:
-    """With any pairs as a new list of tuples."""
+    """Copy a collection of pairs into a list of tuples; return a name or None unchanged."""
     if constraints is None or isinstance(constraints, str):
         return constraints
     return [(previous, label) for previous, label in constraints]
 
 
 def pair_scores(labels: Sequence[Label], detected: str | None, constraints: Constraints) -> Doubles:
-    """The pair table (see schemes.py) with -inf for what is forbidden."""
+    """Return a pair table (see schemes.py) with -inf for each forbidden pair.
+
+    `detected` is the scheme of the training labels, which the constraint "auto" stands for.
+    """
     if constraints is None or (constraints == "auto" and detected is None):
         return np.zeros((len(labels) + 1,) * 2)
     if not isinstance(constraints, str):
@@ -70,9 +73,10 @@ def _label_scores(labels: Sequence[Label], bias: LabelBias) -> Doubles:
 
 
 def chain_scores(pairs: Doubles, biases: ArrayLike = 0) -> Floats | None:
-    """A pair table and a score for each label as a chain; None if it would add nothing.
+    """Combine a pair table and a score for each label into a chain, or None if all are zero.
 
-    A chain has a row from each label, and then those for every, the first and the last token.
+    A chain is (labels + 3, labels): the transitions from each label, and then the scores for every
+    token, for the first token and for the last.
     """
     every = np.broadcast_to(biases, len(pairs) - 1)
     rows = np.vstack([pairs[:-1, :-1], every, pairs[-1, :-1], pairs[:-1, -1]], dtype=np.float32)
@@ -82,6 +86,7 @@ def chain_scores(pairs: Doubles, biases: ArrayLike = 0) -> Floats | None:
 def decode_bias(
     labels: Sequence[Label], detected: str | None, constraints: Constraints, bias: LabelBias
 ) -> Floats | None:
+    """Return the chain that applies constraints and label biases in prediction, or None."""
     return chain_scores(pair_scores(labels, detected, constraints), _label_scores(labels, bias))
 
 
@@ -95,6 +100,10 @@ def _is_pair(value: object) -> bool:
 
 
 def _listed_pairs(labels: Sequence[Label], pairs: Collection[Pair]) -> Bools:
+    """Build the pair table that allows only these pairs.
+
+    If no pair names the start of a sequence, any label may come first; likewise for the end.
+    """
     ids = {label: index for index, label in enumerate([*labels, None])}
     allowed = np.zeros((len(ids), len(ids)), np.bool_)
     for previous, label in pairs:
@@ -109,7 +118,7 @@ def _listed_pairs(labels: Sequence[Label], pairs: Collection[Pair]) -> Bools:
 
 
 def _check_fit(labels: Sequence[Label], scheme: str) -> None:
-    """Under the wrong scheme, every token would be predicted to lie outside."""
+    """Refuse a scheme in which the labels form no chunk, as every token would then lie outside."""
     needed = {"IOB2": "B", "IOB1": "I"}.get(scheme, "ES")
     if not parse_labels(labels, SCHEMES[scheme]).has_role(needed).any():
         raise ValueError(f"the labels {_listing(labels)} cannot make a chunk in {scheme}")

@@ -15,8 +15,8 @@ from .._base.html import element, isolated, number, picture, row
 from .ids import Label, LabelIds, PartialLabel
 from .schemes import Chunks, detect_tags, find_chunks
 
-SHOWN_CONFUSIONS = 12
-MANY_TOKENS = 20  # too many to be all wrong by chance
+SHOWN_CONFUSIONS = 12  # A notebook shows this many of the commonest confusions.
+MANY_TOKENS = 20  # With this many tokens, sharing no label with the gold ones draws a warning.
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,30 @@ class Scores:
 
 @dataclass(frozen=True)
 class Report(Scores):
-    """Micro-averaged scores, accuracies and scores per type; `str()` gives a table.
+    """The scores that `evaluate` returns. `str()` formats them as a table.
 
-    If `chunked`, the scores count whole chunks. Otherwise they count tokens, and `per_type` has
-    an entry for each label.
+    Precision, recall and F1 are micro-averaged. Every rate is from 0 to 1, and 0 when undefined.
+
+    Attributes:
+        precision: `correct / predicted`.
+        recall: `correct / gold`.
+        f1: The harmonic mean of precision and recall.
+        gold: The number of gold chunks, or of tokens if not `chunked`.
+        predicted: The number of predicted chunks, or of tokens if not `chunked`.
+        correct: How many of those match the gold ones exactly.
+        accuracy: The share of tokens that have the right label.
+        sequence_accuracy: The share of sequences that have no wrong label.
+        n_tokens: The number of tokens scored.
+        n_sequences: The number of sequences scored.
+        chunked: Whether the labels were read as chunk tags.
+        per_type: The first six fields for each chunk type, or for each label if not `chunked`.
+        confusions: The number of wrong tokens for each (gold, predicted) pair, commonest first.
+
+    Example:
+        >>> from fastcrf import evaluate
+        >>> report = evaluate([["B-PER", "O", "B-LOC"]], [["B-PER", "O", "O"]])
+        >>> report.per_type["PER"].f1, report.confusions
+        (1.0, {('B-LOC', 'O'): 1})
     """
 
     accuracy: float
@@ -45,17 +65,36 @@ class Report(Scores):
     n_sequences: int
     chunked: bool
     per_type: dict[Label, Scores]
-    confusions: dict[tuple[Label, Label], int]  # wrong tokens by (gold, predicted), most first
+    confusions: dict[tuple[Label, Label], int]
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as plain values for JSON, whose keys can only be strings."""
+        """Convert the report to plain values for JSON.
+
+        Returns:
+            A dict of the fields. JSON's keys must be strings, so those of `per_type` are
+            converted, and `confusions` becomes a list of `[gold, predicted, count]`.
+
+        Example:
+            >>> from fastcrf import evaluate
+            >>> evaluate([["noun", "verb"]], [["noun", "noun"]]).to_dict()["confusions"]
+            [['verb', 'noun', 1]]
+        """
         fields = asdict(self)
         fields["per_type"] = {str(name): scores for name, scores in fields["per_type"].items()}
         fields["confusions"] = [[*pair, count] for pair, count in self.confusions.items()]
         return fields
 
     def rows(self) -> list[list[str]]:
-        """The table of scores, with its header."""
+        """Format the table of scores as cells of text.
+
+        Returns:
+            A header, a row for each type and a row of overall scores, each of seven strings.
+
+        Example:
+            >>> from fastcrf import evaluate
+            >>> evaluate([["B-PER", "B-PER"]], [["B-PER", "O"]]).rows()[-1]
+            ['overall', '100.00%', '50.00%', '66.67%', '2', '1', '1']
+        """
         unit = "chunk" if self.chunked else "label"
         rows = [[unit, "precision", "recall", "F1", "gold", "predicted", "correct"]]
         for name, scores in [*self.per_type.items(), ("overall", self)]:
@@ -65,6 +104,16 @@ class Report(Scores):
         return rows
 
     def accuracies(self) -> str:
+        """Format the token and sequence accuracies.
+
+        Returns:
+            The line that `str()` puts under the table.
+
+        Example:
+            >>> from fastcrf import evaluate
+            >>> evaluate([["noun"], ["verb"]], [["noun"], ["noun"]]).accuracies()
+            'accuracy: 50.00% of 2 tokens, 50.00% of 2 sequences'
+        """
         return (
             f"accuracy: {self.accuracy:.2%} of {self.n_tokens:,} tokens, "
             f"{self.sequence_accuracy:.2%} of {self.n_sequences:,} sequences"
@@ -95,7 +144,25 @@ class Report(Scores):
 def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable[Label]]) -> Report:
     """Score predicted label sequences against gold ones.
 
-    Chunk labels are scored by chunk, as conlleval does; any other labels by token.
+    Chunk labels, such as B-PER, are scored by whole chunks, as conlleval does. Any other labels
+    are scored by token.
+
+    Args:
+        y_true: The gold labels of each sequence.
+        y_pred: The predicted labels of each sequence.
+
+    Returns:
+        A `Report` with precision, recall and F1, overall and by type, and the accuracies.
+
+    Raises:
+        ValueError: The two differ in the number or the lengths of their sequences.
+        TypeError: A label is not a str or an int. Partial labels cannot be scored.
+
+    Example:
+        >>> from fastcrf import evaluate
+        >>> report = evaluate([["B-PER", "I-PER", "O", "B-LOC"]], [["B-PER", "I-PER", "O", "O"]])
+        >>> report.precision, report.recall, report.accuracy
+        (1.0, 0.5, 0.75)
     """
     ids = LabelIds()
     gold, starts = ids.flatten(y_true, "y_true")
@@ -138,7 +205,7 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
 
 
 def evaluate_pairs(pairs: Iterable[tuple[Iterable[PartialLabel], Iterable[Label]]]) -> Report:
-    """`evaluate` for a stream of (gold, predicted)."""
+    """Run `evaluate` on a stream of (gold, predicted) label sequences."""
     held = list(pairs)
     return evaluate([gold for gold, _ in held], [predicted for _, predicted in held])
 
@@ -146,7 +213,7 @@ def evaluate_pairs(pairs: Iterable[tuple[Iterable[PartialLabel], Iterable[Label]
 def weighted_accuracy(
     pairs: Iterable[tuple[Sequence[PartialLabel], Sequence[Label]]], weights: Iterable[float]
 ) -> float:
-    """The share of right tokens in a stream of (gold, predicted), with a weight for each pair."""
+    """Return the token accuracy of (gold, predicted) sequences, with a weight for each sequence."""
     counts = [(sum(map(eq, gold, predicted)), len(gold)) for gold, predicted in pairs]
     if len(weights := list(weights)) != len(counts):
         raise ValueError(f"X has {len(counts)} sequences, but sample_weight {len(weights)}")
@@ -179,7 +246,7 @@ def _confusions(
 
 
 def _shared_types(wanted: Chunks, got: Chunks) -> Integers:
-    """The type of each chunk that both sides have, with the same start, end and type."""
+    """Return the type of each chunk that both sides have, with the same start, end and type."""
     if not len(got.starts):
         return got.types
     rival = np.searchsorted(got.starts[:-1], wanted.starts)  # the only chunk that could match

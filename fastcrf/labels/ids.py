@@ -1,4 +1,4 @@
-"""Labels to ids."""
+"""Number the labels, and encode labellings, which may be partial, as flat arrays of ids."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ import numpy as np
 from .._base.arrays import Bools, Int32s, Int64s, Integers, offsets, runs
 
 Label: TypeAlias = str | int
-PartialLabel: TypeAlias = Label | Set[Label] | None  # this one, one of these, or any
+# A set means that the label is one of its members, and None that it may be any.
+PartialLabel: TypeAlias = Label | Set[Label] | None
 
 MAX_LABELS = 10_000
 
@@ -21,8 +22,9 @@ _LABEL_TYPES = (str, int, np.integer)
 class Labelling(NamedTuple):
     """What is known of each token's label.
 
-    An id is a label's, or ~k for the set `members[set_starts[k]:set_starts[k + 1]]`, whose members
-    rise. The empty set stands for an unknown label.
+    `ids` has an entry for each token. It is either a label's id, or ~k for the set of ids
+    `members[set_starts[k]:set_starts[k + 1]]`, which are in ascending order. The empty set stands
+    for an unknown label.
     """
 
     ids: Int32s
@@ -34,7 +36,7 @@ class Labelling(NamedTuple):
         return len(self.set_starts) > 1
 
     def spread(self, ids: Integers) -> tuple[Integers, Integers]:
-        """Each label that these ids name, with the index of the id that names it."""
+        """Expand the sets among `ids`. Return parallel arrays of positions in `ids` and labels."""
         sets = np.flatnonzero(ids < 0)
         whole = np.flatnonzero(ids >= 0)
         firsts, ends = self.set_starts[~ids[sets]], self.set_starts[~ids[sets] + 1]
@@ -42,7 +44,10 @@ class Labelling(NamedTuple):
         return owners, np.concatenate([ids[whole], self.members[runs(firsts, ends - firsts)]])
 
     def below(self, n_labels: int) -> tuple[Labelling, Bools]:
-        """Without the labels from `n_labels` on, and which tokens that leaves with none."""
+        """Drop the labels from `n_labels` on, and also return a mask of the tokens left with none.
+
+        Those tokens get label 0 as a placeholder.
+        """
         kept = self.members < n_labels
         starts = offsets(kept)[self.set_starts]
         emptied = np.flatnonzero((np.diff(starts) == 0) & (np.diff(self.set_starts) > 0))
@@ -51,6 +56,8 @@ class Labelling(NamedTuple):
 
 
 class _Ids(dict[Any, int]):
+    """A dict that gives each new label the next id, and raises TypeError for any other key."""
+
     def __missing__(self, label: object) -> int:
         if not is_label(label):
             raise TypeError
@@ -59,9 +66,10 @@ class _Ids(dict[Any, int]):
 
 
 class LabelIds:
-    """Numbers labels in the order that they come, after the `known` ones.
+    """Numbers labels in the order in which they appear, after the `known` ones.
 
-    Errors call the first sequence `argument[first]`.
+    The methods take `argument` and `first` for their error messages, which call the first sequence
+    `argument[first]`.
     """
 
     def __init__(self, known: Iterable[Label] = ()) -> None:
@@ -74,7 +82,7 @@ class LabelIds:
     def flatten(
         self, sequences: Iterable[Iterable[PartialLabel]], argument: str, first: int = 0
     ) -> tuple[Integers, Integers]:
-        """Flat ids of whole labels, and each sequence's offset."""
+        """Return all tokens' label ids and the sequences' offsets. Partial labels are refused."""
         rows = list(as_lists(sequences, argument, first))
         try:
             return self._look_up(rows), np.cumsum([0, *map(len, rows)])
@@ -90,6 +98,7 @@ class LabelIds:
             ) from None
 
     def labelling(self, rows: list[list[PartialLabel]], argument: str, first: int) -> Labelling:
+        """Encode the labels of all tokens, which may be partial."""
         sets: dict[frozenset[Label], int] = {}
         try:
             ids = self._look_up(rows).astype(np.int32)
@@ -128,16 +137,17 @@ class LabelIds:
 
     def _look_up(self, rows: list[list[PartialLabel]]) -> Integers:
         find = self._ids.__getitem__
-        try:  # a quarter faster than fromiter, and most of the time that evaluation takes
+        # This look-up dominates evaluation, and a bytearray is a quarter faster than fromiter.
+        try:
             return np.frombuffer(bytearray(map(find, chain.from_iterable(rows))), np.uint8)
-        except ValueError:  # more than 256 labels
+        except ValueError:  # There are more than 256 labels.
             return np.fromiter(map(find, chain.from_iterable(rows)), np.int32)
 
 
 def as_lists(
     sequences: Iterable[Iterable[PartialLabel]], argument: str, first: int = 0
 ) -> Iterator[list[PartialLabel]]:
-    """Each sequence's labels as a list that stays as it is, even if a generator refills one."""
+    """Yield each sequence's labels as a list, copied in case a generator refills the same one."""
     is_settled = type(sequences) in (list, tuple)
     for index, labels in enumerate(sequences, first):
         if isinstance(labels, list):
@@ -152,7 +162,7 @@ def as_lists(
 
 
 def is_ordered_items(value: object) -> bool:
-    """Iterable, and neither text, which would give its characters, nor a set or a mapping."""
+    """Tell whether a value is an iterable other than a string, bytes, a set or a mapping."""
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
 
 

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from .._base.arrays import Bools, Int32s, Integers
 from .ids import Label
 
-# Each scheme's prefixes.
+# These are the label prefixes that each scheme uses.
 SCHEMES = {"IOB2": "BI", "IOB1": "BI", "BIOES": "BIES", "BILOU": "BILU", "BMES": "BMES"}
 
-# What each prefix means, in BIOES's letters.
+# A prefix's role is the letter that has the same meaning in BIOES.
 _ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
 _ALL_PREFIXES = "".join(_ROLES)
 _CHUNK_LABEL = re.compile(r"(.)(?:[-_](.+))?", re.DOTALL)
@@ -35,7 +35,7 @@ class Tags(NamedTuple):
         return np.array([role in roles for role in self.roles.tolist()], np.bool_)
 
     def joined_pairs(self) -> Bools:
-        """For each two adjacent labels, whether they are in one chunk."""
+        """Return a (labels, labels) mask of the adjacent pairs that belong to one chunk."""
         same_type: Bools = self.types[:, None] == self.types
         return self.has_role("BI")[:, None] & self.has_role("IE") & same_type
 
@@ -64,9 +64,9 @@ def parse_labels(labels: Sequence[Label], prefixes: str = _ALL_PREFIXES) -> Tags
 def count_pairs(
     label_ids: Integers, starts: Integers, n_labels: int, weights: NDArray[Any] | None = None
 ) -> NDArray[Any]:
-    """The pair table of adjacent labels' counts. An empty sequence counts at [L, L].
+    """Count adjacent labels into a pair table. An empty sequence counts at [L, L].
 
-    Pairs with a negative id, which is a partial label's, are left out. `weights` are by sequence.
+    Pairs with a partial label (a negative id) are left out. `weights` has one value a sequence.
     """
     size = n_labels + 1
     path = np.insert(label_ids.astype(np.int64), starts.astype(np.intp), n_labels)
@@ -76,24 +76,24 @@ def count_pairs(
 
 
 def allowed_pairs(labels: Sequence[Label], scheme: str) -> Bools:
-    """The pair table of which label may follow which, start a sequence or end it."""
+    """Return the pair table of which label may follow which, start a sequence or end it."""
     if scheme not in SCHEMES:
         raise ValueError(f"unknown scheme {scheme!r}; choose one of {', '.join(SCHEMES)}")
-    tags = parse_labels([*labels, "O"], SCHEMES[scheme])  # the boundary acts as an outside label
+    tags = parse_labels([*labels, "O"], SCHEMES[scheme])  # The boundary acts as an outside label.
     is_open = tags.has_role("BI")[:, None]
     needs_open = tags.has_role("B" if scheme == "IOB1" else "IE")
     same_type: Bools = tags.types[:, None] == tags.types
-    may_leave = ~is_open | (scheme in ("IOB1", "IOB2"))  # the rest must mark a chunk's end
+    may_leave = ~is_open | (scheme in ("IOB1", "IOB2"))  # Other schemes must mark a chunk's end.
     return np.where(needs_open, is_open & same_type, may_leave)
 
 
 def detect_scheme(
     labels: Sequence[Label], pair_counts: Integers, *, tolerance: float = 0.001
 ) -> str | None:
-    """The scheme that gold labels follow, or None.
+    """Return the scheme that the gold labels follow, or None.
 
-    It takes a B label, at most one label outside the scheme, and at most `tolerance` forbidden
-    pairs per chunk token.
+    A scheme fits if there is a B label, at most one label outside the scheme, and at most
+    `tolerance` forbidden pairs per chunk token. `pair_counts` comes from `count_pairs`.
     """
     misfits = {}
     for scheme, prefixes in SCHEMES.items():
@@ -110,25 +110,26 @@ def detect_scheme(
 
 
 def detect_tags(labels: Sequence[Label], label_ids: Integers, starts: Integers) -> Tags | None:
-    """The labels as chunk tags, or None if they are something else, such as parts of speech.
+    """Read the labels as chunk tags, or return None for others, such as parts of speech.
 
-    More forgiving than `detect_scheme`, because ill-formed chunks can still be found and scored.
+    This is more forgiving than `detect_scheme`, because ill-formed chunks can still be scored.
     The gold `label_ids` are consulted only where the names leave doubt.
     """
     tags = parse_labels(labels)
     outside = tags.has_role("O")
     typed = np.isin(tags.types, [index for index, name in enumerate(tags.type_names) if name])
     if typed.any():
-        if (~typed).sum() == 1:  # the one untyped label is outside, even if it is named U
+        if (~typed).sum() == 1:  # The one untyped label is outside, even if it is named U.
             return parse_labels([label if typed[i] else "O" for i, label in enumerate(labels)])
-        # E-MAIL or S-N may be a name of its own; B-PER and I-PER vouch for stray labels.
+        # E-MAIL or S-N may be an ordinary label, so only B and I labels, such as B-PER, count as
+        # evidence that a set with several outside labels still marks chunks.
         n_plain = (typed & tags.has_role("BI")).sum()
         return tags if outside.sum() <= 1 + n_plain or (n_plain and "O" in labels) else None
     if outside.all() or outside.sum() > 1:
         return None
     if "O" in labels:
         return tags
-    if (~outside).sum() == 1:  # classes named A and B
+    if (~outside).sum() == 1:  # These may be plain classes, such as A and B.
         return None
     # Bare letters may be protein states or parts of speech, which would not keep to a scheme.
     scheme = detect_scheme(labels, count_pairs(label_ids, starts, len(labels)), tolerance=0.1)
@@ -136,7 +137,7 @@ def detect_tags(labels: Sequence[Label], label_ids: Integers, starts: Integers) 
 
 
 def span_tags(labels: Sequence[Label], scheme: str | None) -> Tags:
-    """How labels mark spans: as chunks if they can, and otherwise as runs of any label but O."""
+    """Read the labels as chunk tags if possible; otherwise a run of any label but O is a span."""
     if scheme:
         return parse_labels(labels, SCHEMES[scheme])
     # Without gold labels, bare letters cannot be told from protein states.
@@ -150,7 +151,7 @@ def span_tags(labels: Sequence[Label], scheme: str | None) -> Tags:
 
 
 def split_labels(labels: Sequence[Label], counts: Sequence[int]) -> list[Label]:
-    """The labels of the same chunks, after each token has been cut into so many pieces."""
+    """Return labels that mark the same chunks after token i is cut into `counts[i]` pieces."""
     split: list[Label] = []
     for label, count in zip(labels, counts, strict=True):
         match = _CHUNK_LABEL.fullmatch(str(label)) if count > 1 else None
