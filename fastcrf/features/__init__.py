@@ -1,1 +1,1 @@
-"""Templates, dicts and lists to batches of attribute ids. Strings end here."""
+"""Turns tokens into batches of attribute ids, so that the kernels never see a string."""

@@ -1,4 +1,4 @@
-"""Dicts, lists of names and matrices to attributes, spelled as python-crfsuite spells them.
+"""Turn dicts, lists of names and matrices into attributes, named as python-crfsuite names them.
 
     ["a", "b"]            a, b             {"k": 0.5}           k, with the value 0.5
     {"k": "v"}            k:v              {"k": ["a", "b"]}    k:a, k:b
@@ -26,8 +26,8 @@ from .._base.prefetch cimport prefetch
 from .._base.strings cimport Strings, StringTable
 
 cdef enum:
-    MAX_DEPTH = 32  # of dicts within dicts
-    PENDING_NAMES = 512  # few enough to stay in L1 until they are looked up
+    MAX_DEPTH = 32  # the deepest nesting of dicts
+    PENDING_NAMES = 512  # Names are looked up this many at a time, while they are still in L1.
 
 cdef tuple NUMPY_REALS = (np.floating, np.integer, np.bool_)
 
@@ -36,6 +36,8 @@ cdef tuple NUMPY_REALS = (np.floating, np.integer, np.bool_)
 @cython.no_gc
 @cython.freelist(2)
 cdef class _Writer:
+    """Writes tokens' attribute names and values to a block, and sets their vectors aside."""
+
     cdef AttributeBlock block
     cdef Strings names
     cdef bint grow
@@ -174,7 +176,7 @@ cdef class _Writer:
 
 
 cdef inline void _prefetch_names(token) noexcept:
-    """Each str lies somewhere else on the heap, and waiting for it is most of its cost."""
+    """Prefetch a list token's strings, since cache misses are most of the cost of reading them."""
     cdef Py_ssize_t k
     for k in range(len(<list>token) if type(token) is list else 0):
         prefetch(PyList_GET_ITEM(token, k))
@@ -182,7 +184,7 @@ cdef inline void _prefetch_names(token) noexcept:
 
 
 cdef _in_order(names):
-    """A set's order changes from run to run, and the ids, and so the model's bits, would follow."""
+    """Sort a set, whose order varies from run to run and would change the ids and the model."""
     return sorted(names, key=repr) if isinstance(names, Set) else names
 
 
@@ -199,7 +201,10 @@ def encode_attributes(
     list sequences not None, Py_ssize_t first, StringTable table not None, bint grow,
     dict vector_sizes not None,
 ):
-    """A numbered block or, if there are vectors, a `Batch`. Errors count sequences from `first`."""
+    """Encode sequences as an `AttributeBlock` with ids or, if there are vectors, as a `Batch`.
+
+    New names join `table` if `grow`. `first` is the index of the first sequence, for errors.
+    """
     cdef _Writer writer = _Writer.__new__(_Writer)
     cdef AttributeBlock block = AttributeBlock.__new__(AttributeBlock)
     cdef Py_ssize_t index = 0, position = 0

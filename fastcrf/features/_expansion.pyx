@@ -21,7 +21,7 @@ from .._base.buffer cimport Buffer, push
 from .._base.strings cimport Strings, StringTable
 
 cdef enum:
-    MEMO_CELLS_PER_TOKEN = 16  # past this, clearing a memo costs more than it saves
+    MEMO_CELLS_PER_TOKEN = 16  # Clearing a larger memo costs more than the memo saves.
     MAX_MACROS = 32  # in one line
 
 MACRO_LIMIT = MAX_MACROS
@@ -34,7 +34,7 @@ cdef inline int32_t* _ints(Buffer buffer, int64_t count) except NULL nogil:
 
 @cython.final
 cdef class _Numbered:
-    """A string for each item, as a number into the distinct strings."""
+    """A list of strings, held as its distinct strings and an index into them for each item."""
 
     cdef Strings distinct
     cdef Buffer numbers
@@ -48,14 +48,14 @@ cdef class _Numbered:
 
 
 cdef struct Texts:
-    # A view of `Strings`
+    # This is a view of a `Strings` that can be used without the GIL.
     const char* text
     const int64_t* offsets
     int64_t count
 
 
 cdef struct Macro:
-    const int32_t* cells  # moved by the macro's offset
+    const int32_t* cells  # its field's padded cells, shifted by the macro's offset
     Texts values
 
 
@@ -94,7 +94,7 @@ cdef class Expander:
     cdef list lines
     cdef readonly tuple columns
     cdef Strings outside  # _B-reach ... _B-1, _B+1 ... _B+reach
-    cdef int reach
+    cdef int reach  # the furthest that any macro looks from its token
 
     def __cinit__(self, list fields, list lines):
         self.fields = fields
@@ -113,8 +113,8 @@ cdef class Expander:
     ):
         """The sequences' starts, and a (tokens, lines) array of attribute ids.
 
-        `inputs` gives for each sequence the place in a row of each of the template's columns, or
-        None if they are the same. `first` is the index of the first sequence, for errors.
+        For each sequence, `inputs` maps the template's columns to places in a row, or is None if
+        column k is at place k. `first` is the index of the first sequence, for errors.
         """
         cdef Buffer starts = Buffer.__new__(Buffer), positions = Buffer.__new__(Buffer)
         cdef int64_t n_tokens = 0, position = 0, length, i
@@ -133,9 +133,12 @@ cdef class Expander:
         return starts.to_array(np.int64), ids
 
     def expand_one(self, list tokens not None, StringTable table not None):
-        """A numbered block of one sequence, spelled out in full; in a short one, little repeats."""
+        """Encode one sequence as an `AttributeBlock` with ids.
+
+        Every attribute is spelled out and looked up, since little repeats in a short sequence.
+        """
         cdef AttributeBlock block = AttributeBlock.__new__(AttributeBlock)
-        cdef list own = [tokens[:]]  # which no token's code can change
+        cdef list own = [tokens[:]]  # Copy it, since a token's own methods could change the list.
         cdef dict words = {c: _read_column(own, [None], c, 0) for c in self.columns}, texts = {}
         cdef list fields = [_transformed(texts, c, steps, words[c]) for c, steps in self.fields]
         cdef Py_ssize_t length = len(own[0]), token, at, field, m
@@ -176,6 +179,7 @@ cdef class Expander:
         return fields
 
     cdef tuple _pad(self, Buffer sequence_starts, _Numbered words, _Numbered transformed):
+        """Return one field's values and its padded cells. The padding's values come first."""
         cdef Strings values = Strings.__new__(Strings)
         cdef Strings inside = words.distinct if transformed is None else transformed.distinct
         cdef const int32_t* word_of = <int32_t*>words.numbers.data
@@ -251,7 +255,7 @@ cdef class _Speller:
     cdef int spell(
         self, const Line* line, const int64_t* positions, int64_t n_tokens, int32_t* key_of_token
     ) except -1 nogil:
-        """Fill `keys` with what the line expands to, and say which is each token's."""
+        """Fill `keys` with the names that the line expands to, and note each token's among them."""
         cdef int64_t* firsts = NULL
         cdef int64_t n_keys = n_tokens, token, key
         cdef double n_codes = 1

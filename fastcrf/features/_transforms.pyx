@@ -1,4 +1,4 @@
-"""What a template can do to a word. Each takes a list of them, and returns another."""
+"""The transforms that a template can apply. Each maps a list of words to a list of strings."""
 
 from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 
@@ -32,7 +32,7 @@ def test(predicate, list words):
 
 
 cdef inline Py_UCS4 _shape_of(Py_UCS4 character) except? 0:
-    """0 for a combining mark, which belongs to the letter before it."""
+    """Return a character's shape, or 0 for a combining mark, which is part of the letter before."""
     if character.isupper() or character.istitle():
         return "X"
     if character.islower():
@@ -45,6 +45,7 @@ cdef inline Py_UCS4 _shape_of(Py_UCS4 character) except? 0:
 
 
 cdef list _rewrite(list words, bint shape):
+    """Replace each character with its shape if `shape`, and otherwise collapse runs of one."""
     cdef Buffer scratch = Buffer.__new__(Buffer)
     cdef list rewritten = []
     cdef Py_UCS4* out

@@ -18,16 +18,16 @@ class Batch(NamedTuple):
     attributes: Int32s  # by entry; -1 for an attribute that the model lacks
     values: Floats | None  # by entry; None when all are 1
     vectors: Floats | None = None  # a row of further values for each token
-    columns: Int32s | None = None  # the attribute of each column of those
+    columns: Int32s | None = None  # the attribute id of each column of `vectors`
 
     @staticmethod
     def from_table(starts: Int64s, ids: Int32s) -> Batch:
-        """From a row of ids for each token."""
+        """Build a batch from a (tokens, width) array of attribute ids, whose values are all 1."""
         n_tokens, width = ids.shape
         return Batch(starts, np.arange(n_tokens + 1, dtype=np.int64) * width, ids.ravel(), None)
 
     def take(self, sequences: Integers) -> tuple[Batch, Integers]:
-        """These sequences, and where their tokens are in this batch."""
+        """Return a batch of these sequences, and the indices of their tokens in this batch."""
         lengths = np.diff(self.starts)[sequences]
         tokens = runs(self.starts[sequences], lengths)
         sizes = np.diff(self.token_starts)[tokens]
@@ -50,12 +50,17 @@ class Batch(NamedTuple):
         return owners[known], attributes[known].astype(np.int64), values[known]
 
     def column_batch(self) -> Batch:
-        """One sequence, with a token for each of the columns."""
+        """Build a batch of one sequence, whose token k has only the attribute of column k.
+
+        Its plan gathers the weights of the vectors' columns.
+        """
         assert self.columns is not None
         return Batch.from_table(np.array([0, len(self.columns)], np.int64), self.columns[:, None])
 
 
-Encoded: TypeAlias = Batch | AttributeBlock  # a numbered block spares one sequence its arrays
+# An `AttributeBlock` whose names have ids can stand in for a batch. That saves building NumPy
+# arrays for a single short sequence.
+Encoded: TypeAlias = Batch | AttributeBlock
 
 
 def as_batch(encoded: Encoded) -> Batch:

@@ -1,4 +1,4 @@
-"""Whatever the user passes as X and y, cut into blocks of whole sequences."""
+"""Cut whatever the user passes as X and y into blocks of whole sequences."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,11 +19,14 @@ from .vectors import as_matrix, is_numeric
 Sequences = Iterable[Iterable[Any]]
 LabelSequences = Iterable[Iterable[PartialLabel]]
 
+# A generator may reuse a token of one of these types for the next, so such tokens are copied.
 _REFILLABLE = frozenset([dict, list, set, np.ndarray])
 
 
 @dataclass
 class Block:
+    """Some consecutive sequences of the input before encoding, with any labels and weights."""
+
     first: int  # the index in X of the first sequence
     sequences: list[Sequence[Any]] | AttributeBlock
     lengths: list[int]
@@ -33,11 +36,12 @@ class Block:
 
     @property
     def objects(self) -> list[Sequence[Any]]:
-        """The sequences that are Python objects; a feature file's are not."""
+        """The sequences as Python objects, or nothing if they were parsed from a feature file."""
         return self.sequences if isinstance(self.sequences, list) else []
 
 
 def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
+    """Yield X in blocks of about `n_tokens` tokens, without splitting any sequence."""
     if files := [r for r in readers_of(X) if isinstance(r, SparseReader)]:
         first = 0
         parts = (file.blocks(min(n_tokens, BLOCK_TOKENS)) for file in files)
@@ -78,7 +82,10 @@ def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
 def read_labelled_blocks(
     X: Sequences, y: LabelSequences | None, n_tokens: int, argument: str = "y"
 ) -> Iterator[Block]:
-    """Blocks with labels from `y`, or else from the sentences themselves, and with weights."""
+    """Yield blocks with weights, and with labels from `y` or else from the sentences themselves.
+
+    `argument` is the name that errors give to `y`.
+    """
     if y is not None and not isinstance(y, Iterable):
         raise TypeError(f"{argument} must be a list of label sequences, not a {type(y).__name__}")
     given = None if y is None else as_lists(y, argument)
@@ -102,6 +109,7 @@ def read_labelled_blocks(
 
 
 def as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
+    """Turn one item of X into a sequence that an encoder can read. `index` is for errors."""
     if isinstance(sequence, Sentence):
         return sequence
     if (matrix := as_matrix(sequence)) is not None:
@@ -123,7 +131,7 @@ def as_sequence(sequence: Iterable[Any], index: int) -> Sequence[Any]:
 
 
 def _copied(tokens: Iterable[Any]) -> list[Any]:
-    """Tokens that stay as they are, even if the generator that they came from refills its own."""
+    """Copy the tokens, in case the generator that they came from reuses its objects."""
     return [token.copy() if type(token) in _REFILLABLE else token for token in tokens]
 
 

@@ -4,11 +4,14 @@ from collections.abc import Iterable
 
 from .template import Template
 
-WINDOW = range(-2, 3)
+WINDOW = range(-2, 3)  # the offsets of the tokens that the template looks at
 
 
 def builtin_lines(column: int, *, as_words: bool) -> list[str]:
-    """Spelling and context for the column of words; n-grams within the window for any other."""
+    """Return the template's lines for one column.
+
+    The column of words gets spelling and context. Any other gets its n-grams within the window.
+    """
     if not as_words:
         runs = [
             WINDOW[start : start + n] for n in (1, 2, 3) for start in range(len(WINDOW) + 1 - n)
@@ -36,7 +39,7 @@ def builtin_lines(column: int, *, as_words: bool) -> list[str]:
 
 
 def builtin_template(columns: Iterable[int]) -> Template:
-    """The first of `columns` holds the words."""
+    """Build the template for these input columns, of which the first holds the words."""
     lines = [
         line
         for index, column in enumerate(columns)
@@ -46,7 +49,7 @@ def builtin_template(columns: Iterable[int]) -> Template:
 
 
 def _line(*parts: tuple[str, int, str]) -> str:
-    """A line that names its attributes readably, as in `U:lower[-1]/lower[0]=new/york`."""
+    """Build a line whose attributes have readable names, as in `U:lower[-1]/lower[0]=new/york`."""
     names = "/".join(f"{name}[{offset}]" for name, offset, _ in parts)
     macros = "/".join(f"%x[{offset},{field}]" for _, offset, field in parts)
     return f"U:{names}={macros}"

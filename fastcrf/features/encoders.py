@@ -1,4 +1,8 @@
-"""The ways in which a model turns its input into attribute ids: by a template, or as it is."""
+"""Encoders, which turn a model's input into attribute ids.
+
+A `TemplateEncoder` derives attributes from words or columns. An `AttributeEncoder` takes tokens
+that already list their attributes.
+"""
 
 from __future__ import annotations
 
@@ -23,14 +27,17 @@ from .builtin import builtin_template
 from .template import Template
 from .vectors import is_matrix
 
-SHORT_TOKENS = 100
+SHORT_TOKENS = 100  # A template expands a lone sequence of up to this length without a block.
 # These are the model file's keys for a layout, in the order of `ColumnLayout`'s fields.
 LAYOUT_KEYS = ["format", "separator", "width", "label", "inputs"]
 LAYOUT_KEYS += ["label_was_named", "inputs_were_named"]
 
 
 class Encoder(Protocol):
-    """`names` is always the model's table of attributes, and `labels` are its labels."""
+    """What a model needs of an encoder.
+
+    In every method, `names` is the model's table of attributes, and `labels` are its labels.
+    """
 
     KIND: ClassVar[str]  # its key in ENCODERS, and its name in a model file
 
@@ -48,13 +55,13 @@ class Encoder(Protocol):
         """Encode one sequence without building a block, or return None if it needs one."""
 
     def adapt(self, reader: Iterable[Sentence], labels: Set[Label], names: StringTable) -> Any:
-        """Tell the reader of a corpus's file what training has shown of such files."""
+        """Return a file's reader, set up to read the file as the training data was read."""
 
     def prepare(self, block: Block, labels: Set[Label], names: StringTable) -> None:
         """Mend or refuse sentences that were read without `adapt`."""
 
     def describe(self) -> dict[str, Any]:
-        """Plain values for the model file, from which its entry in ENCODERS makes it again."""
+        """Return plain values for the model file, from which ENCODERS rebuilds the encoder."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,8 @@ class AttributeEncoder:
     KIND: ClassVar[str] = "attributes"
     template = table = None
 
-    vector_sizes: dict[str, int] = field(default_factory=dict)  # by the prefix of their names
+    # This maps the prefix of a vector's attribute names, such as "k:", to the vector's length.
+    vector_sizes: dict[str, int] = field(default_factory=dict)
 
     def encode(self, block: Block, names: StringTable, *, grow: bool) -> Batch:
         if not isinstance(block.sequences, list):
@@ -182,11 +190,16 @@ ENCODERS: dict[str, Callable[[dict[str, Any]], Encoder]] = {
 
 
 def with_template(table: TrainingTable, template: Template) -> TemplateEncoder:
+    """Make an encoder that applies `template` to data laid out as `table` describes."""
     return TemplateEncoder(template, table.layout, table.last_input_resembles_labels)
 
 
 def choose_encoder(block: Block, template: Template | None, as_columns: bool) -> Encoder:
-    """Choose by the training data's first token, unless the data is known to be `as_columns`."""
+    """Choose an encoder by the first token of the training data.
+
+    Words and rows of columns get a template, and anything else is read as attributes. `as_columns`
+    says that the tokens are words or rows, even if they look like lists of attribute names.
+    """
     first: Any = next(filter(len, block.objects), None)
     if first is None or is_matrix(first):
         if as_columns:

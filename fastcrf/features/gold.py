@@ -17,16 +17,21 @@ Pair = tuple[list[PartialLabel], list[Label]]
 
 
 class Gold(NamedTuple):
-    """A block's gold labels, and how its gold spans cut the tokens of some of its sequences."""
+    """Gold labels, with what is needed to line predictions up with them.
+
+    A gold span may split a token of raw text. The model tags the unsplit tokens, so its labels are
+    split in the same way before they are compared.
+    """
 
     labels: list[list[PartialLabel]]
     pieces: dict[int, list[int]]  # by sequence: how many gold tokens each token became
 
     @staticmethod
     def take_from(block: Block, *, is_own: bool) -> Gold:
-        """Give the block the tokens that its raw texts would have, as a model gets no other help.
+        """Take a block's gold labels, and undo in the block any splitting of tokens by gold spans.
 
-        `is_own` says that the labels came from the sentences, and not from `y`.
+        Those splits would hint at the answer. `is_own` says that the labels came from the
+        sentences, and not from `y`.
         """
         pieces = {}
         for index, sentence in enumerate(block.objects):

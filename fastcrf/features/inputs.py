@@ -13,11 +13,11 @@ from .batch import Batch, Encoded
 from .blocks import Block, LabelSequences, Sequences, read_blocks, read_labelled_blocks
 from .encoders import Encoder
 
-BLOCK_TOKENS = 1 << 13
+BLOCK_TOKENS = 1 << 13  # the default size of a block
 
 
 class Inputs:
-    """A model's way in: its encoder, with the labels and the attributes that the model knows."""
+    """Reads and encodes input for a model, with its encoder, its labels and its attributes."""
 
     def __init__(self, encoder: Encoder, labels: Iterable[Label], names: StringTable) -> None:
         self._encoder, self._labels, self._names = encoder, frozenset(labels), names
@@ -40,14 +40,16 @@ class Inputs:
             yield self._prepared(block)
 
     def encode(self, block: Block) -> Batch:
-        """Several threads may call this at once."""
+        """Turn a block into a batch of attribute ids. Several threads may call this at once."""
         return self._encoder.encode(block, self._names, grow=False)
 
     def encode_one(self, tokens: Iterable[Any]) -> Encoded:
+        """Encode one sequence, without building a block if the encoder can."""
         encoded = self._encoder.encode_one(tokens, self._names) if type(tokens) is list else None
         return self.encode(next(self.blocks([tokens]))) if encoded is None else encoded
 
     def adapt(self, reader: Iterable[Sentence]) -> Any:
+        """Return a file's reader, set up to read the file as the training data was read."""
         return self._encoder.adapt(reader, self._labels, self._names)
 
     def _adapted(self, X: Sequences) -> Sequences:

@@ -14,7 +14,7 @@ from ._expansion import MACRO_LIMIT, Expander
 
 MAX_OFFSET = 32
 MAX_COLUMN = 1_000_000
-EDGE_PREFIX = "B"  # of the lines, and so of the attributes, that weigh pairs of labels
+EDGE_PREFIX = "B"  # Lines that start with this, and their attributes, weigh pairs of labels.
 
 Transform = Callable[[list[str]], list[str]]
 
@@ -37,9 +37,27 @@ class Line(NamedTuple):
 
 
 class Template:
-    """Rules that turn a token and its neighbours into attributes.
+    """Rules that turn a token and its neighbours into attributes, in CRF++'s syntax.
 
-    `word_lists` holds the lists that `in(name)` refers to.
+    Each `U` line gives every token one attribute: the line, with its macros expanded. The macro
+    `%x[-1,0]` is column 0 of the previous token, and `%x[0,0|lower|suffix(3)]` adds transforms. A
+    lone `B` gives the model transitions. docs/templates.md has the full syntax.
+
+    Args:
+        text: The template's lines. To read them from a file, use `Template.from_file`.
+        word_lists: The lists of words that the transform `in(name)` refers to, by name.
+
+    Raises:
+        ValueError: If a line cannot be read, or names a word list that is not given.
+
+    Example:
+        >>> from fastcrf import CRF, Template
+        >>> template = Template("U0:%x[0,0|lower|in(cities)]\\nB", {"cities": ["oslo", "porto"]})
+        >>> crf = CRF(template=template).fit([["To", "Oslo"]], [["O", "B-LOC"]])
+        >>> sorted(crf.state_features_)
+        [('U0:false', 'O'), ('U0:true', 'B-LOC')]
+        >>> crf.predict_single(["Via", "Porto"])
+        ['O', 'B-LOC']
     """
 
     def __init__(self, text: str, word_lists: Mapping[str, Iterable[str]] | None = None) -> None:
@@ -61,7 +79,29 @@ class Template:
         *,
         encoding: str = "utf-8",
     ) -> Template:
-        """A word list that is not given is read from the file of that name beside the template."""
+        """Read a template from a file.
+
+        Args:
+            path: The template's file.
+            word_lists: The lists of words that `in(name)` refers to, by name. A list that is not
+                given is read from the file of that name beside the template, one word a line.
+            encoding: The encoding of the template's file and of the word lists' files.
+
+        Returns:
+            A template that holds its text and word lists, and so needs none of the files again.
+
+        Raises:
+            OSError: If the template's file cannot be opened.
+            ValueError: If a line or a word list cannot be read.
+
+        Example:
+            >>> from pathlib import Path
+            >>> from fastcrf import Template
+            >>> _ = Path("ner.tpl").write_text("U0:%x[0,0|in(cities.txt)]\\nB\\n")
+            >>> _ = Path("cities.txt").write_text("Oslo\\nPorto\\n")
+            >>> sorted(Template.from_file("ner.tpl").word_lists["cities.txt"])
+            ['Oslo', 'Porto']
+        """
 
         def find_list(name: str) -> Iterable[str]:
             if word_lists and name in word_lists:
@@ -94,6 +134,8 @@ def _given_list(word_lists: Mapping[str, Iterable[str]], name: str) -> Iterable[
 
 
 class _Parser:
+    """Parses a template's text into lines and fields. A field is a column with its transforms."""
+
     def __init__(self, text: str, origin: str, find_list: Callable[[str], Iterable[str]]) -> None:
         self.lines: list[Line] = []
         self.fields: dict[tuple[int, tuple[Transform, ...]], int] = {}
@@ -138,7 +180,7 @@ class _Parser:
         return Line(texts, macros)
 
     def _transform(self, step: re.Match[str]) -> Transform:
-        """Equal steps give one object, so that equal fields are computed once."""
+        """Return one function for equal transforms, so that equal fields are computed once."""
         key = step[1], step[3] or step[2]
         if key not in self._transforms:
             self._transforms[key] = self._new_transform(*key)

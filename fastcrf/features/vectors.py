@@ -11,14 +11,15 @@ from .._base.errors import warn
 from .._base.strings import Strings, StringTable
 from .batch import Batch
 
-MAX_VALUE = 1e15
-MAX_VECTOR_KEYS = 64  # every token has room for each
+MAX_VALUE = 1e15  # the largest magnitude of an attribute's value
+MAX_VECTOR_KEYS = 64  # This is limited because every token gets columns for every key.
 
-KeyPath = tuple[object, ...]  # through nested dicts; empty for a token that is itself a vector
+# A path is the keys that lead through nested dicts to a vector, or empty if the token is a vector.
+KeyPath = tuple[object, ...]
 
 
 class SparseRows:
-    """A SciPy matrix as a sequence."""
+    """A SciPy sparse matrix as a sequence with a token for each row, held as CSR arrays."""
 
     def __init__(self, matrix: Any) -> None:
         rows = matrix.tocsr()
@@ -49,7 +50,7 @@ def as_matrix(sequence: Any) -> Any:
         if sequence.dtype.kind == "c":
             return None
         matrix: Any = SparseRows(sequence)
-    elif not is_numeric(matrix := np.array(sequence), 2):  # a generator may reuse its array
+    elif not is_numeric(matrix := np.array(sequence), 2):  # Copy it, as a generator may reuse it.
         return None
     return matrix if len(matrix) else []
 
@@ -57,7 +58,8 @@ def as_matrix(sequence: Any) -> Any:
 class Vectors:
     """Collects a block's dense numbers into one matrix, with a column for each element.
 
-    `sizes` has the length of the vectors behind each prefix of names. If `grow`, it learns them.
+    `sizes` maps each prefix of attribute names to the length of its vectors. If `grow`, new
+    prefixes are added to it.
     """
 
     def __init__(self, sizes: dict[str, int], grow: bool) -> None:
@@ -66,7 +68,7 @@ class Vectors:
         self._groups: dict[tuple[KeyPath, int], tuple[list[int], list[NDArray[Any]]]] = {}
 
     def add(self, keys: KeyPath, token: int, rows: NDArray[Any]) -> None:
-        """Take the vectors of the tokens from `token` on."""
+        """Add `rows` as the vectors under `keys` of consecutive tokens, starting at `token`."""
         kind = keys, rows.shape[1]
         if kind not in self._groups:
             self.check_size(*kind)

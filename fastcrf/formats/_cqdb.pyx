@@ -8,12 +8,13 @@ import numpy as np
 from .._base.strings cimport Strings
 
 cdef enum:
-    TABLES = 256
-    DIRECTORY = 24  # where each table's (offset, slots) is
-    RECORDS = DIRECTORY + 8 * TABLES
+    TABLES = 256  # the number of hash tables
+    DIRECTORY = 24  # the offset of the list of each hash table's (offset, size)
+    RECORDS = DIRECTORY + 8 * TABLES  # the offset of the first string's record
     TAG = 0x42445143  # "CQDB"
     BYTE_ORDER = 0x62445371
 
+# These are the rotations, in bits, of lookup3's mix and final steps.
 cdef int[6] MIX_TURNS = [4, 6, 8, 16, 19, 4]
 cdef int[7] FINAL_TURNS = [14, 11, 25, 16, 4, 14, 24]
 
@@ -27,14 +28,14 @@ cdef inline uint32_t _word(const uint8_t* p) noexcept:
 
 
 cdef inline void _put(uint8_t* p, int64_t first, int64_t second) noexcept:
-    """Two words."""
+    """Write two little-endian 32-bit words."""
     cdef int k
     for k in range(4):
         p[k], p[4 + k] = <uint8_t>(first >> 8 * k), <uint8_t>(second >> 8 * k)
 
 
 cdef uint32_t _lookup3(const uint8_t* key, int64_t length) noexcept:
-    """Bob Jenkins' hashlittle with the seed 0, of at least one byte."""
+    """Compute Bob Jenkins' hashlittle with the seed 0. `length` must be at least 1."""
     cdef uint32_t v[3]
     cdef uint8_t[12] last = [0] * 12
     cdef int i
@@ -61,7 +62,7 @@ cdef int _require(bint condition) except -1:
 
 
 def read_strings(const uint8_t[::1] data not None):
-    """The strings of the chunk that `data` starts with. Their hashes serve as checksums."""
+    """Read the strings of the chunk that `data` starts with. Their hashes serve as checksums."""
     _require(data.shape[0] >= RECORDS)
     cdef const uint8_t* chunk = &data[0]
     cdef int64_t size = _word(chunk + 4), count = _word(chunk + 16), by_id = _word(chunk + 20)
@@ -94,7 +95,7 @@ def read_strings(const uint8_t[::1] data not None):
 
 
 def write_strings(Strings strings not None):
-    """The chunk, as an array of bytes."""
+    """Build the chunk for these strings, as an array of bytes."""
     cdef int64_t count = strings.count, at = RECORDS, i, length, table, slot
     cdef int64_t by_id = RECORDS + strings.text.size + (8 + 1 + 16) * count
     result = np.zeros(by_id + 4 * count, np.uint8)

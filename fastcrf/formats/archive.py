@@ -12,7 +12,7 @@ MAGIC = b"PK\3\4"
 
 
 def write_archive(stream: IO[bytes], header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
-    """The stream must be able to seek back."""
+    """Write the header and the arrays to a stream, which must be seekable."""
     np.savez(stream, header=np.frombuffer(as_json(header).encode(), np.uint8), **arrays)
 
 
@@ -31,6 +31,8 @@ def as_json(value: object) -> str:
 
 
 class _Arrays(dict[str, Any]):
+    """Reads an array from the archive each time that it is looked up."""
+
     def __init__(self, archive: Any) -> None:
         self._archive = archive
 

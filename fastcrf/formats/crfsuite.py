@@ -1,4 +1,4 @@
-"""CRFsuite's binary model. docs/model-file.md describes it."""
+"""Read and write CRFsuite's binary model file. docs/model-file.md describes the format."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ..model.weight_index import FIRST_PAIR, NONE, WeightIndex, pack
 from ._cqdb import read_strings, write_strings
 
 MAGIC = b"lCRF"
-STATE, TRANSITION = 0, 1
+STATE, TRANSITION = 0, 1  # the kinds of feature
 
 _HEADER = struct.Struct("<4sI4s9I")
 _CHUNK = struct.Struct("<4sII")  # its tag, its size and a count
@@ -28,6 +28,8 @@ _FEATURE = np.dtype([("kind", "<u4"), ("source", "<u4"), ("target", "<u4"), ("we
 
 
 class Header(NamedTuple):
+    """The start of the file. The `off_` fields are the offsets of its chunks, in bytes."""
+
     magic: bytes
     size: int
     type: bytes
@@ -94,6 +96,7 @@ def _require(condition: object, problem: str) -> None:
 
 
 def _items(data: bytes, offset: int, tag: bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """View the array in the chunk at `offset`, which must have this tag."""
     found, _, count = _CHUNK.unpack_from(data, offset)
     _require(found == tag, f"its {tag.decode()} chunk is missing")
     return np.frombuffer(data, dtype, count, offset + _CHUNK.size)
@@ -102,7 +105,10 @@ def _items(data: bytes, offset: int, tag: bytes, dtype: np.dtype[Any]) -> NDArra
 def _check_lists(
     data: bytes, offset: int, tag: bytes, n_sources: int, features: NDArray[Any], kind: int
 ) -> None:
-    """CRFsuite finds each source's features through these, so they must list just its own."""
+    """Check a chunk that lists the features of each source, which is a label or an attribute.
+
+    CRFsuite finds features through these lists, so each must hold exactly its source's features.
+    """
     problem = f"its {tag.decode()} chunk disagrees with its features"
     words = np.frombuffer(data, "<u4", len(data) // 4)
     lists = _items(data, offset, tag, words.dtype)[:n_sources].astype(np.int64)
@@ -115,7 +121,7 @@ def _check_lists(
 
 
 def write(trained: TrainedModel) -> bytes:
-    """Refuse a model that CRFsuite would tag differently."""
+    """Return the file's bytes, or refuse a model with which CRFsuite would tag differently."""
     model, settings = trained.model, trained.settings
     bias = decode_bias(model.labels, model.scheme, settings.constraints, settings.label_bias)
     names, _ = model.attributes.strings.to_arrays()
@@ -163,7 +169,10 @@ def _to_bytes(model: Model) -> bytes:
 
 
 def _lists(tag: bytes, offset: int, sizes: Integers, first_id: int, n_spare: int) -> bytes:
-    """The chunk that lists the ids of each source's features, which are consecutive."""
+    """Build the chunk that lists each source's feature ids, which run on from `first_id`.
+
+    `offset` is the chunk's place in the file, and `n_spare` unused offsets follow the sources'.
+    """
     n_offsets = len(sizes) + n_spare
     starts = n_offsets + offsets(sizes + 1)
     if offset + _CHUNK.size + 4 * starts[-1] >= 1 << 32:

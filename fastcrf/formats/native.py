@@ -107,7 +107,7 @@ def _with_record(model: Model, notes: dict[str, Any]) -> TrainedModel:
     saved |= {name: as_listed(saved[name]) for name in ("constraints", "topology")}
     saved["label_bias"] = None if saved["label_bias"] is None else dict(saved["label_bias"])
     saved["tokenizer"] = from_json(saved["tokenizer"])
-    # Those that tagging uses must be sound. The others are only a record.
+    # Only the parameters that tagging uses are checked. The others are just a record.
     check(kind=saved["kind"], **{f.name: saved[f.name] for f in fields(PredictionParameters)})
     template = None if notes["builtin_template"] else model.encoder.template
     summary = Summary(*(notes["summary"][key] for key in SUMMARY_KEYS))
@@ -129,4 +129,5 @@ def _plain_parameters(settings: Settings) -> dict[str, Any]:
 
 
 def _narrow(counts: Integers) -> Integers:
+    """Convert to the smallest unsigned type that holds all the values."""
     return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))

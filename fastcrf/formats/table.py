@@ -10,13 +10,13 @@ class Format(Protocol):
     """A format is a module with these three functions."""
 
     def recognises(self, data: bytes) -> bool:
-        """Tell the format's files by their first kilobyte."""
+        """Say whether a file is in this format, judging by its first kilobyte."""
 
     def read(self, data: bytes, name: str) -> TrainedModel:
-        """Raise a ValueError with the file's `name` if it is damaged."""
+        """Build a model from a file's bytes, or raise a ValueError with the file's `name`."""
 
     def write(self, trained: TrainedModel) -> bytes:
-        """Raise a ValueError that names whatever the format cannot hold."""
+        """Return a file's bytes, or raise a ValueError that names what the format cannot hold."""
 
 
 NATIVE = "fastcrf"
@@ -24,4 +24,5 @@ FORMATS: dict[str, Format] = {NATIVE: native, "crfsuite": crfsuite}
 
 
 def format_of(data: bytes) -> str | None:
+    """The name of the format that recognises these bytes, or None."""
     return next((name for name, format in FORMATS.items() if format.recognises(data)), None)

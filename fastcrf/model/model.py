@@ -15,8 +15,8 @@ from ..labels.ids import Label
 from ..labels.schemes import Tags, span_tags
 from .weight_index import NONE, Structure, WeightIndex, unpack
 
-MAX_WEIGHT = 1e15  # times the largest value, this still fits float32
-PLAIN = Structure()
+MAX_WEIGHT = 1e15  # A weight this large times the largest value of an attribute fits float32.
+PLAIN = Structure()  # an ordinary CRF, without a topology
 
 
 def check_weights(weights: NDArray[np.floating[Any]]) -> None:
@@ -25,6 +25,12 @@ def check_weights(weights: NDArray[np.floating[Any]]) -> None:
 
 
 class Model:
+    """Everything that scores a sequence: the labels, the encoder, the attributes and the weights.
+
+    `weights` is in the order of `weight_index`. `table` holds the same weights where `layout`
+    places them, which is the form that the kernels read.
+    """
+
     def __init__(
         self,
         labels: Sequence[Label],
@@ -58,7 +64,11 @@ class Model:
         return span_tags(self.labels, self.scheme)
 
     def features(self, *, of_attributes: bool, of_pairs: bool) -> dict[Any, float]:
-        """One kind of weight, by whichever of (attribute, previous label, label) that kind has."""
+        """Return one kind of weight as a dict, keyed by tuples of names.
+
+        A tuple is (attribute, previous label, label). It has the attribute only if `of_attributes`,
+        and the previous label only if `of_pairs`.
+        """
         attributes, previous, labels = unpack(self.weight_index.keys())
         kept = ((attributes != NONE) == of_attributes) & ((previous != NONE) == of_pairs)
         names = np.array(self.labels, object)

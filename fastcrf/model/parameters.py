@@ -33,8 +33,8 @@ class Rule(NamedTuple):
     """The values that a parameter takes."""
 
     accepts: Callable[[Any], bool]
-    expected: str  # describes them in an error
-    type: Any = None  # what the command reads them as; None if it has an option of its own
+    expected: str  # a description of them, for an error
+    type: Any = None  # the type that the command parses; None if no option is generated
 
     def or_none(self) -> Rule:
         return Rule(lambda v: v is None or self.accepts(v), f"None or {self.expected}", self.type)
@@ -64,7 +64,11 @@ _TEMPLATE = Rule(lambda v: isinstance(v, Template), "Template(text) or Template.
 
 
 def _declare(default: Any, rule: Rule, *, of_machine: bool = False) -> Any:
-    """A parameter `of_machine` changes no result, so model files and checkpoints leave it out."""
+    """Make the dataclass field for a parameter.
+
+    One that is `of_machine` concerns only how a run uses the machine, so model files and
+    checkpoints leave it out.
+    """
     return field(default=default, metadata={"rule": rule, "of_machine": of_machine})
 
 
@@ -108,10 +112,11 @@ class FeatureParameters:
 
     template: A `Template`, whose rules turn words or columns into attributes. None is the
         built-in template.
-    edge_prefix: Attributes whose names start with this weigh pairs of adjacent labels.
+    edge_prefix: Attributes whose names start with this get weights for pairs of adjacent
+        labels, and not for single labels.
     topology: Constraints that are part of the model, and so hold in training too.
     min_freq: Drop attribute-label pairs that occur less often than this. With
-        all_possible_states, drop such attributes.
+        all_possible_states, drop attributes that occur less often than this.
     all_possible_states: Give an attribute a weight for every label, and not only for those
         that were seen with it.
     all_possible_transitions: Give every pair of labels a weight, and not only the pairs that
@@ -194,7 +199,7 @@ class HmmParameters:
     smoothing: The pseudo-count that an HMM adds for each word, and for each label's
         successors.
     spelling: An HMM shares a word's pseudo-count among the labels by the word's shape and
-        ending, which is also how it tags unknown words. If not, it shares them equally.
+        ending, which is also how it tags unknown words. False shares it equally.
     """
 
     smoothing: float = _declare(0.2, _POSITIVE)
@@ -215,6 +220,7 @@ class Settings(
     kind: str = _declare("crf", Rule(KINDS.__contains__, f"one of {KINDS}"))
 
     def checked(self) -> Settings:
+        """Check every value, and return a copy with any pairs of its topology as a list."""
         check(**vars(self))
         return replace(self, topology=rules.as_listed(self.topology))
 
@@ -224,14 +230,16 @@ class Settings(
         return replace(self, **{n: getattr(self, n) or getattr(trained, n) for n in names})
 
 
+# DECLARED maps each parameter's name to its field, and DOCS maps it to its text in the docstrings.
 DECLARED = {each.name: each for each in fields(Settings)}
 _GROUPS_TEXT = "\n".join(cleandoc(group.__doc__ or "") for group in Settings.__mro__)
 DOCS = dict(re.findall(r"(?m)^(\w+): (.*(?:\n .*)*)", _GROUPS_TEXT))
-# A model file holds these. Its template is not among them, as it is part of the model itself.
+# A model file holds these parameters. The template is not one, as it is saved with the encoder.
 STORED = [k for k, each in DECLARED.items() if not each.metadata["of_machine"] and k != "template"]
 
 
 def check(**values: object) -> None:
+    """Raise a ValueError for the first value that its parameter's rule does not accept."""
     for name, value in values.items():
         rule = DECLARED[name].metadata["rule"]
         if not rule.accepts(value):

@@ -11,21 +11,25 @@ from .parameters import Settings
 
 
 class Iteration(NamedTuple):
+    """One entry in the history of training."""
+
     loss: float  # the objective
     seconds: float  # since optimisation began
 
 
 class Summary(NamedTuple):
+    """How a training run went, and why it ended."""
+
     loss: float
-    n_weights: int  # that were trained, before those that ended at zero were dropped
+    n_weights: int  # counted before the weights that ended at zero were dropped
     stop_reason: str
     history: list[Iteration]
-    dev_scores: Sequence[float] = ()
-    best_iteration: int | None = None  # from 1
+    dev_scores: Sequence[float] = ()  # the dev set's F1 after each iteration
+    best_iteration: int | None = None  # the one with the best dev F1, counted from 1
 
 
 class TrainedModel:
-    """This is what an estimator holds after `fit` or `load`, and what a model file stores."""
+    """A model with its summary and settings: what an estimator holds, and a model file stores."""
 
     def __init__(
         self, model: Model, summary: Summary, settings: Settings, tokenization: Tokenization | None
@@ -33,7 +37,7 @@ class TrainedModel:
         self.model = model
         self.summary = summary
         self.settings = settings
-        self.tokenization = tokenization  # of the training data
+        self.tokenization = tokenization  # how the training data was cut into tokens
 
     @cached_property
     def state_features(self) -> dict[tuple[str, Label], float]:
@@ -48,6 +52,7 @@ class TrainedModel:
         return self.model.features(of_attributes=True, of_pairs=True)
 
     def describe(self) -> str:
+        """Sum up the model's size and its training in one line."""
         summary = self.summary
         text = f"{len(self.model.labels):,} labels, {summary.n_weights:,} weights, "
         if summary.stop_reason == "imported":
@@ -66,5 +71,5 @@ class TrainedModel:
         return f"{text}, dev F1 {summary.dev_scores[-1]:.2%} (the best was {best})"
 
     def learner_state(self) -> dict[str, Any] | None:
-        """The plain values, beyond those of the model file, that `partial_fit` goes on from."""
+        """The state that `partial_fit` needs beyond the model file, as plain values, if any."""
         return None

@@ -1,8 +1,11 @@
-"""Which weights a model has, and which attributes get a dense row in its table.
+"""The keys that identify weights, and the index of which weights a model has.
 
 A weight belongs to an attribute, a previous label and a label. A transition has no attribute and
 a state weight no previous label; NONE stands for either. The two labels are its *outcome*. Its
 *key* packs all three into one number, which sorts in the order of a weight vector.
+
+A `WeightIndex` also chooses the layout of a model's table: which attributes get a dense row, and in
+what order they lie. `Structure` holds the rest of what a layout needs.
 """
 
 from __future__ import annotations
@@ -19,22 +22,27 @@ from .._core import LABEL_BITS, LANES, Layout
 Keys: TypeAlias = Int64s
 
 NONE = -1
-FIRST_PAIR = 1 << LABEL_BITS  # outcomes below this are plain labels
-OUTCOMES = 1 << 2 * LABEL_BITS  # keys for each attribute
-UNMERGED_KEYS = 1 << 20
+FIRST_PAIR = 1 << LABEL_BITS  # Outcomes below this are single labels, and the rest are pairs.
+OUTCOMES = 1 << 2 * LABEL_BITS  # the number of possible keys for each attribute
+UNMERGED_KEYS = 1 << 20  # `sum_by_key` collects at least this many keys before it merges them.
 
 
 def pack(attributes: Integers | int, previous: Integers | int, labels: Integers | int) -> Keys:
+    """Combine attribute ids, previous labels and labels into keys. The arguments broadcast."""
     rows = (np.asarray(attributes, np.int64) + 1) * FIRST_PAIR + previous + 1
     return np.asarray(rows * FIRST_PAIR + labels, np.int64)
 
 
 def unpack(keys: Keys) -> tuple[Keys, Keys, Keys]:
+    """Split keys into their attribute ids, previous labels and labels."""
     return keys // OUTCOMES - 1, keys % OUTCOMES // FIRST_PAIR - 1, keys % FIRST_PAIR
 
 
 def renumber(keys: Keys, attribute_ids: Integers, label_ids: Integers) -> tuple[Keys, Bools]:
-    """The keys under new ids, and which survive: a new id of -1 drops a key."""
+    """Map keys to new attribute and label ids, dropping any key for which a new id is -1.
+
+    Return the new keys, and a mask of the old keys that were kept.
+    """
     old = unpack(keys)
     tables = attribute_ids, label_ids, label_ids
     new = [np.append(table, [NONE])[ids] for table, ids in zip(tables, old, strict=True)]
@@ -51,7 +59,7 @@ def find(sorted_keys: Keys, keys: Keys) -> tuple[NDArray[np.intp], Bools]:
 
 
 def sum_by_key(parts: Iterable[tuple[Keys, NDArray[Any]]]) -> tuple[Keys, Doubles]:
-    """The distinct keys of all (keys, amounts), in order, and the sum for each."""
+    """Merge parts of the form (keys, amounts) into sorted distinct keys and the sum for each."""
 
     def merged() -> tuple[Keys, NDArray[Any]]:
         keys, amounts = map(np.concatenate, zip(*found, strict=True))
@@ -61,30 +69,32 @@ def sum_by_key(parts: Iterable[tuple[Keys, NDArray[Any]]]) -> tuple[Keys, Double
     found: list[tuple[Keys, NDArray[Any]]] = []
     for part in parts:
         found.append(part)
-        # Merging whenever they have doubled keeps both memory and time in proportion.
+        # Merging whenever the keys have doubled bounds the memory without much repeated work.
         if sum(len(keys) for keys, _ in found) > max(2 * len(found[0][0]), UNMERGED_KEYS):
             found = [merged()]
     return merged()
 
 
-DENSE_BYTES = 1 << 21  # for rows that are mostly padding; more than this misses the cache
+# Dense rows that are mostly padding may take this many bytes in all. More would miss the cache.
+DENSE_BYTES = 1 << 21
 
 
 class Structure(NamedTuple):
-    """What a model is made of besides its weights."""
+    """The parts of a model's scoring that are not learned."""
 
-    is_local: bool = False  # each step is normalised on its own
-    fixed: Floats | None = None  # a chain (constraints.py) that is added to the scores
+    is_local: bool = False  # Each step is normalised on its own, as in an MEMM.
+    fixed: Floats | None = None  # a chain (labels/constraints.py) that is added to the scores
 
 
 class WeightIndex(NamedTuple):
-    """A weight vector holds the transitions that exist, row by row, then each attribute's weights.
+    """Which weights exist, and their order in a weight vector.
 
-    Attribute a has one for each of `outcomes[starts[a]:starts[a + 1]]`, which rise.
+    The vector holds the transitions that exist, row by row, and then each attribute's weights.
+    Attribute a has one for each of `outcomes[starts[a]:starts[a + 1]]`, which are sorted.
     """
 
-    transitions: Bools  # (labels, labels)
-    starts: Int64s
+    transitions: Bools  # (labels, labels): whether each transition has a weight
+    starts: Int64s  # (attributes + 1,)
     outcomes: Int32s
 
     @property
@@ -102,7 +112,7 @@ class WeightIndex(NamedTuple):
 
     @staticmethod
     def from_keys(keys: Keys, n_attributes: int, n_labels: int) -> WeightIndex:
-        """From keys that are sorted and distinct."""
+        """Build an index from keys that are sorted and distinct."""
         starts = np.searchsorted(keys, pack(np.arange(n_attributes + 1), NONE, 0)).astype(np.int64)
         transitions = np.zeros((n_labels, n_labels), np.bool_)
         transitions[unpack(keys[: starts[0]])[1:]] = True
@@ -115,13 +125,13 @@ class WeightIndex(NamedTuple):
         return np.concatenate([pack(NONE, *np.nonzero(self.transitions)), states])
 
     def with_keys(self, *more: Keys) -> WeightIndex:
-        """With these weights as well."""
+        """Return an index that has the weights of these keys as well."""
         keys = np.sort(np.concatenate([self.keys(), *more]), kind="stable")  # quick on sorted runs
         distinct = keys[np.diff(keys, prepend=-1) > 0]
         return WeightIndex.from_keys(distinct, len(self.sizes), len(self.transitions))
 
     def with_pairs(self, kept: Bools) -> WeightIndex:
-        """With only the attribute-outcome pairs that are marked."""
+        """Return an index with only the attribute-outcome pairs that `kept` marks."""
         return WeightIndex(self.transitions, offsets(kept)[self.starts], self.outcomes[kept])
 
     def take(self, attributes: Integers, weights: Floats) -> tuple[WeightIndex, Floats]:
@@ -140,7 +150,11 @@ class WeightIndex(NamedTuple):
         return weight_index._replace(transitions=transitions), weights[kept]
 
     def layout(self, structure: Structure, frequencies: Integers | None = None) -> Layout:
-        """Place the weights in a table. Without `frequencies`, earlier attributes are commoner."""
+        """Decide where each weight lies in the table that the kernels read.
+
+        An attribute gets a dense row if its weights fill half of one, or if it is common enough to
+        repay the padding. Without `frequencies`, earlier attributes are taken to be commoner.
+        """
         sizes = self.sizes
         if self.outcomes.max(initial=0) >= FIRST_PAIR:
             sizes = self.with_pairs(self.outcomes < FIRST_PAIR).sizes
@@ -159,5 +173,8 @@ class WeightIndex(NamedTuple):
 
 
 def frequency_tiers(frequencies: Integers) -> NDArray[np.uint8]:
-    """Lower for commoner attributes, by halvings. Ordering by tier keeps neighbours together."""
+    """Group attributes into tiers by frequency. Each halving of the frequency adds 1 to the tier.
+
+    A stable sort by tier puts common attributes first, and keeps neighbours within a tier together.
+    """
     return (64 - np.frexp(frequencies.astype(np.float32))[1]).astype(np.uint8)

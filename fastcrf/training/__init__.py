@@ -1,1 +1,1 @@
-"""From labelled input to a model."""
+"""Training, which turns labelled input into a model. `trainer.py` ties the parts together."""

@@ -18,18 +18,22 @@ from .weights.selection import Selection
 
 TRUSTED_EPOCHS = 10  # When SGD starts from another model's weights, they count as this many.
 
-# A factory makes an optimiser that starts from the given weights, or from its own choice for None.
+# A factory makes an optimiser that starts from the given weights. Given None, it chooses a start.
 Factory = Callable[[Problem, Settings, Floats | None], Optimiser]
 
 
 class Algorithm(NamedTuple):
+    """What the rest of training needs to know about one algorithm."""
+
     parameters: tuple[str, ...]  # Setting another algorithm's parameters is an error.
-    # This may look at the data, which is gone once it has been compiled for the factory.
+    # `prepare` returns the factory. It is the last chance to look at the shards, which may be
+    # dropped as they are compiled to plans.
     prepare: Callable[[Dataset, Selection, Settings], Factory]
-    is_online: bool = True  # It runs for some epochs on one thread, and not to convergence on all.
-    has_likelihood: bool = True  # Its weights are log-odds.
-    uses_cluster: bool = False
-    bytes_per_weight: Callable[[Settings], int] = lambda _: 0  # beyond an online algorithm's
+    is_online: bool = True  # It runs for some epochs on one thread, and not to convergence.
+    has_likelihood: bool = True  # It maximises a likelihood, so its weights are log-odds.
+    uses_cluster: bool = False  # It can sum its likelihood on a Dask cluster.
+    # This gives the memory that a weight needs beyond what it needs in an online algorithm.
+    bytes_per_weight: Callable[[Settings], int] = lambda _: 0
 
 
 def _lbfgs(dataset: Dataset, selection: Selection, settings: Settings) -> Factory:
@@ -68,6 +72,8 @@ def _sgd(problem: Problem, settings: Settings, start: Floats | None) -> Optimise
 
 
 def _on_mistakes(rule: type[Perceptron], *parameters: str) -> Algorithm:
+    """Build the table's entry for an algorithm that learns from its mistakes."""
+
     def factory(problem: Problem, settings: Settings, start: Floats | None) -> Optimiser:
         seed = settings.random_state
         online = rule(problem.plans, problem.selection, seed, problem.log_space, settings)
@@ -95,9 +101,10 @@ ALGORITHMS = {
 
 
 def check_algorithm(settings: Settings, recorded: Settings | None = None) -> None:
-    """Refuse an unknown algorithm, or a parameter that it would ignore.
+    """Refuse an unknown algorithm, or a parameter that the algorithm would ignore.
 
-    A value that a model was `recorded` with under this algorithm passes, as it was then a default.
+    `recorded` holds the settings of a model that is already trained. If it has the same algorithm,
+    its values pass too, since they were the defaults when it was trained.
     """
     if (algorithm := ALGORITHMS.get(settings.algorithm)) is None:
         names = ", ".join(map(repr, ALGORITHMS))

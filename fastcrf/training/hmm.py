@@ -39,12 +39,13 @@ _SPELLINGS = [
     f"U:shape={_SHAPE}",
     *(f"U:shape/suffix{n}={_SHAPE} %x[0,0|lower|suffix({n})]" for n in (1, 2, 3)),
 ]
-PRIOR_WORDS = 3.0  # that a shorter spelling's guess counts for
+PRIOR_WORDS = 3.0  # The guess of the next shorter spelling counts as this many words.
 
 
 def train_hmm(
     X: Sequences, y: LabelSequences | None, weights: Iterable[float] | None, settings: Settings
 ) -> TrainedModel:
+    """Read the data and estimate an HMM from its counts. `weights` weigh the sequences."""
     with MemoryBudget(settings.max_memory) as budget:
         return _count(read_dataset(X, y, WORDS, budget, weights), settings)
 
@@ -56,7 +57,7 @@ def _count(dataset: Dataset, settings: Settings) -> TrainedModel:
     template = Template("\n".join([*_SPELLINGS * bool(settings.spelling), WORDS.text]))
     words = [name.removeprefix(_WORD) for name in dataset.attributes.to_list()]
     _, chains = template.expander.expand([words], [None], 0, names := StringTable(), True)
-    n_spellings = len(names) - len(words)  # the lines are numbered in turn, so these come first
+    n_spellings = len(names) - len(words)  # Ids are given line by line, so spellings come first.
     check_room(settings, Footprint(), n_labels, n_weights=n_spellings * n_labels)
 
     owners, labels, counts = _emissions(dataset)
@@ -95,7 +96,7 @@ def _count(dataset: Dataset, settings: Settings) -> TrainedModel:
 
 
 def _emissions(dataset: Dataset) -> tuple[Integers, Integers, Doubles]:
-    """The word and the label of each pair that occurs, in order, and its count."""
+    """The word, the label and the count of each (word, label) pair that occurs, sorted by word."""
     n_labels = len(dataset.labels)
 
     def in_shard(shard: Shard) -> tuple[Keys, NDArray[Any]]:
@@ -111,9 +112,11 @@ def _emissions(dataset: Dataset) -> tuple[Integers, Integers, Doubles]:
 def _guesses(
     spellings: Integers, words: Integers, labels: Integers, n_spellings: int, n_labels: int
 ) -> tuple[Doubles, Doubles]:
-    """Each spelling's guess, then that for no spelling; and each one's ratio to the next shorter.
+    """Estimate guess(label | spelling), and its ratio to the guess of the next shorter spelling.
 
-    `spellings` has a row for each word, from the shortest on. `words` and `labels` pair up.
+    `spellings` has a row for each word, with its spellings from the shortest to the longest.
+    `words` and `labels` list the (word, label) pairs that occur. The guesses have an extra last
+    row, for a word of no known spelling.
     """
     guesses = np.full((n_spellings + 1, n_labels), 1 / n_labels)
     ratios = np.ones((n_spellings, n_labels))

@@ -1,7 +1,7 @@
-"""`partial_fit`: online learning from one batch of data after another.
+"""`partial_fit`: online learning from one portion of data after another.
 
-A batch is a small problem of its own, over the weights that it touches. Between batches the
-learner's state rests in a `SgdState`, and a model is built from that only when one is asked for.
+Each call's data is a small problem of its own, over the weights that it touches. Between calls the
+learner's state is kept in an `SgdState`, and a model is built from that only when one is asked for.
 """
 
 from __future__ import annotations
@@ -36,26 +36,28 @@ from .optimisers.online import WeightStates
 from .problem import Problem
 from .weights.selection import select_weights
 
-SCHEME_EVIDENCE = 1000  # a model keeps no label counts, so each pair that it allows counts as this
-TRANSITION_RANK = 100  # a transition is about as common as the attribute of this rank
+# Detecting a scheme needs counts of label pairs, which a model does not keep. So each pair that its
+# scheme allows gets this pseudo-count.
+SCHEME_EVIDENCE = 1000
+TRANSITION_RANK = 100  # A transition is taken to be as common as the attribute of this rank.
 TYPICAL_MARGIN = 10.0  # the log-odds of a token's best label, in a model that is sure of itself
 
 
 class Prior(NamedTuple):
-    """What a trained model implies for SGD, which cannot see the data that it came from."""
+    """How firmly SGD should hold a trained model's weights, since it cannot see the old data."""
 
     n_labels: int
-    roots: Doubles  # for each of its attributes, and then for any that it lacks
-    scale: float  # SGD works on the model's weights times this; 0 until data has shown it
-    n_dropped: int = 0  # weights that ended at zero, and that the model therefore lacks
+    roots: Doubles  # AdaGrad's root for each of the model's attributes, and last for any other
+    scale: float  # SGD works on the model's weights times this. It is 0 until data has shown it.
+    n_dropped: int = 0  # the number of weights that ended at zero, which the model lacks
 
     @staticmethod
     def of(trained: TrainedModel) -> Prior:
-        """Hold each weight as firmly as the curvature that the old data gave it.
+        """Estimate the curvature that the old data gave each weight, and hold it that firmly.
 
         That is about a tenth of the attribute's count, which falls with its rank by Zipf's law. A
         sparse model also lacks attributes that its data had, and the sparser it is, the commoner
-        they were. Without this, 5% more data cost a chunker over a point of F1.
+        they were. Without this prior, learning 5% more data costs a chunker over a point of F1.
         """
         model, settings = trained.model, trained.settings
         sparsity = max(trained.summary.n_weights / max(len(model.weights), 1), settings.min_freq, 1)
@@ -63,14 +65,14 @@ class Prior(NamedTuple):
         # With dense vectors there are few attributes, and the loss tells of the data's size.
         top = max(n_attributes * sparsity / 10, trained.summary.loss)
         roots = np.append(top / np.arange(1, n_attributes + 1), 0) + sparsity
-        # Learning from mistakes gives weights that are no log-odds, and an import may have done so.
+        # Weights that were learned from mistakes are not log-odds, and imported ones may not be.
         algorithm, summary = ALGORITHMS.get(settings.algorithm), trained.summary
         is_log_odds = algorithm and algorithm.has_likelihood and summary.stop_reason != "imported"
         n_dropped = summary.n_weights - len(model.weights)
         return Prior(len(model.labels), roots, 1.0 if is_log_odds else 0.0, n_dropped)
 
     def roots_of(self, keys: Keys) -> Doubles:
-        """A weight for a new label is not held at all."""
+        """The starting root for each key. It is 0 if the key has a new label, which frees it."""
         attributes, previous, labels = unpack(keys)
         roots = self.roots[np.minimum(attributes, len(self.roots) - 1)]
         roots[attributes == NONE] = self.roots[0] / TRANSITION_RANK + 1
@@ -78,12 +80,14 @@ class Prior(NamedTuple):
 
 
 class SgdState(NamedTuple):
+    """Everything that `partial_fit` carries from one call to the next."""
+
     labels: list[Label]
     encoder: Encoder
     names: StringTable  # shared with later states, which only add to it
-    keys: Keys
-    states: Floats  # a `WeightStates` for each key
-    pair_counts: Int64s
+    keys: Keys  # sorted
+    states: Floats  # (keys, 3): the fields of `WeightStates`
+    pair_counts: Int64s  # as `Dataset.pair_counts` gives them, for detecting the scheme
     prior: Prior = Prior(0, np.zeros(1), 1.0)
 
     @staticmethod
@@ -93,6 +97,7 @@ class SgdState(NamedTuple):
 
     @staticmethod
     def of(trained: TrainedModel) -> SgdState:
+        """Make a state for a model that has none, such as one from `fit` or from a file."""
         model, prior, keys = trained.model, Prior.of(trained), trained.model.weight_index.keys()
         states = np.zeros((len(model.weights), 3), np.float32)
         states[:, 0], states[:, 1] = model.weights, prior.roots_of(keys)
@@ -137,7 +142,7 @@ class PartlyTrained(TrainedModel):
 
     @staticmethod
     def resumed(trained: TrainedModel, saved: dict[str, Any]) -> PartlyTrained:
-        """Join a model from its file to its `learner_state`."""
+        """Rebuild one from a model and the values that its `learner_state` returned."""
         names = StringTable(Strings.from_arrays(*map(aligned, saved["names"])))
         model, arrays = trained.model, (saved["keys"], saved["states"], saved["pair_counts"])
         state = SgdState(list(model.labels), model.encoder, names, *arrays, Prior(*saved["prior"]))
@@ -151,7 +156,10 @@ def learn_more(
     sample_weight: Iterable[float] | None,
     settings: Settings,
 ) -> PartlyTrained:
-    """One pass over more data. `fit` stays as it is, whether or not that succeeds."""
+    """Make one pass of SGD over more data, and return the resulting model.
+
+    `trained` is the model so far, or None. It stays as it is, whether or not the pass succeeds.
+    """
     start = time.perf_counter()
     check_algorithm(settings, trained.settings if trained else None)
     if settings.topology is not None or (trained and trained.settings.topology is not None):
@@ -184,6 +192,7 @@ def learn_more(
 def _learn(
     state: SgdState, dataset: Dataset, settings: Settings, seed: int | None
 ) -> tuple[SgdState, float]:
+    """Run SGD over the weights that the dataset touches, and return the new state and the loss."""
     ids = state.names.number(dataset.attributes, grow=True)
     selection = select_weights(dataset, settings, Footprint(), _known_keys(state.keys, ids))
     with Workers(settings.n_jobs) as workers:
@@ -200,7 +209,7 @@ def _learn(
         rows[0] *= prior.scale
         states[:, 0] *= prior.scale
     online = problem.sgd(settings, seed)
-    # Each batch is new data, so together they are one epoch, and share one penalty.
+    # Each call brings new data, so all the calls together are one epoch, and share one penalty.
     online.resume(WeightStates(*rows), n_epochs=1)
     online.sweep()
 
@@ -218,7 +227,7 @@ def _learn(
 
 
 def _scale_to_log_odds(problem: Problem, weights: Floats) -> float:
-    """The factor that makes a model sure of its own answers, if its weights are log-odds.
+    """Find the factor by which the weights, read as log-odds, make a model sure of its answers.
 
     Passive-aggressive training stops at a margin of 1. As a log-odds that leaves every label in
     doubt, and SGD would undo the model to remove the doubt.
@@ -235,7 +244,10 @@ def _scale_to_log_odds(problem: Problem, weights: Floats) -> float:
 
 
 def _known_keys(keys: Keys, ids: Integers) -> Keys:
-    """The transitions' keys and those of these attributes, with their places in `ids` for ids."""
+    """Select the keys of the transitions and of the attributes `ids`.
+
+    In the result, each attribute is renumbered to its position in `ids`.
+    """
     lowest = pack(np.insert(ids, 0, NONE), NONE, 0)
     firsts = np.searchsorted(keys, lowest)
     sizes = np.searchsorted(keys, lowest + OUTCOMES) - firsts

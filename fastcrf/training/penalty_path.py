@@ -1,4 +1,4 @@
-"""Score many penalties on data that has been read once."""
+"""The search behind `tune`: score many pairs of penalties on data that is read only once."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
@@ -22,14 +22,14 @@ from .loop.control import progress_bar
 from .loop.dev import DevSet
 from .trainer import Trainer, train
 
-# Held-out scores settle long before the objective does.
+# The search stops each fit early, since held-out scores settle long before the objective does.
 SEARCH_TOL = 1e-3
 
-Penalties = tuple[float, float]
+Penalties = tuple[float, float]  # (c1, c2)
 
 
 def path_through(c1: Sequence[float], c2: Sequence[float]) -> list[Penalties]:
-    """Every pair, from the strongest on, and each a neighbour of the one before."""
+    """Order all (c1, c2) pairs from the strongest, so that each is next to the one before."""
     c2 = sorted(set(c2), reverse=True)
     rows = enumerate(sorted(set(c1), reverse=True))
     return [(first, second) for row, first in rows for second in c2[:: -1 if row % 2 else 1]]
@@ -43,7 +43,10 @@ def tuned(
     path: list[Penalties],
     settings: Settings,
 ) -> tuple[TrainedModel, list[tuple[Penalties, list[float]]]]:
-    """A model with the best penalties, and each pair's F1 by fold, from the best pair on."""
+    """Score each pair of penalties on `dev` or by cross-validation, and train with the best.
+
+    Return that model, and every pair with its F1 on each fold, best first.
+    """
     for c1, c2 in path:
         check_algorithm(replace(settings, c1=c1, c2=c2))
     scores: dict[Penalties, list[float]] = {penalties: [] for penalties in path}
@@ -65,7 +68,11 @@ def tuned(
 def scores_along(
     path: Sequence[Penalties], dataset: Dataset, dev: DevSet, settings: Settings
 ) -> Iterator[float]:
-    """The dev F1 at each step. L-BFGS starts from the step before; SGD would gain nothing."""
+    """Train with each pair of penalties in turn, and yield its F1 on `dev`.
+
+    Each fit starts from the weights of the one before, except with an online algorithm, which would
+    gain nothing.
+    """
     settings = replace(settings, c1=min(path)[0], tol=max(settings.tol, SEARCH_TOL), verbose=False)
     with Workers(settings.n_jobs) as workers:
         trainer, weights = Trainer(dataset, settings, workers), None
@@ -78,7 +85,10 @@ def scores_along(
 
 
 def _noting_cut(cut: dict[int, TextSentence], blocks: Iterator[Block]) -> Iterator[Block]:
-    """Keep the sentences whose gold spans cut a token, by their index in the dataset."""
+    """Pass the blocks on, and note in `cut` each sentence whose gold spans split a token.
+
+    `cut` maps a sentence's index in the dataset to a copy of it.
+    """
     first = 0
     for block in blocks:
         for index, sentence in enumerate(block.objects):
@@ -92,7 +102,11 @@ def _noting_cut(cut: dict[int, TextSentence], blocks: Iterator[Block]) -> Iterat
 def folds_of(
     dataset: Dataset, n_folds: int, cut: dict[int, TextSentence]
 ) -> Iterator[tuple[Dataset, DevSet]]:
-    """Each run of sequences held out in turn. Shuffling would put a document on both sides."""
+    """Yield the training data and the held-out data of each fold.
+
+    A fold is a run of consecutive sequences, since shuffling would put parts of one document on
+    both sides.
+    """
     firsts = offsets([len(shard.batch.starts) - 1 for shard in dataset.shards])
     filled = np.flatnonzero(np.concatenate([np.diff(s.batch.starts) for s in dataset.shards]))
     if len(filled) < n_folds:

@@ -19,14 +19,16 @@ from .optimisers.online import Sgd
 from .weights.selection import Selection
 
 TOKEN_ROUNDING = 1e-5  # float32's error in a token's loss, when its scores are in the tens
-HEAD_START_SHARDS = 32  # that stay here beside a cluster, which SGD cannot use
+# SGD cannot use a cluster. Beside one, the epoch that starts L-BFGS runs here on this many shards.
+HEAD_START_SHARDS = 32
 
 
 class Problem:
     """What an optimiser needs for one dataset: which weights exist, and the data compiled to plans.
 
     Unless `keep_shards`, each shard is dropped once it has its plan, to save memory. With a
-    `client`, the likelihood is summed on that Dask cluster. Otherwise `summers` share it.
+    `client`, the likelihood is summed on that Dask cluster. Otherwise it is summed on the threads
+    of `summers`, which default to `workers`.
     """
 
     def __init__(
@@ -49,7 +51,8 @@ class Problem:
             recipe = selection.trained, self.structure, selection.frequencies
             cluster = ClusterLikelihood(client, dataset.shards, recipe, settings.log_space)
             budget.callback(cluster.close)
-            shards = islice(dataset.shards, HEAD_START_SHARDS)  # The cluster keeps needing them.
+            # The shards are not drained, as the cluster may have to send them out again.
+            shards = islice(dataset.shards, HEAD_START_SHARDS)
         self.plans = Plans(layout, workers.stream(lambda s: Plan(layout, *s), shards), budget)
         summers = summers or workers
         self.likelihood: Function = cluster or Likelihood(self.plans, summers, self.log_space)
@@ -70,7 +73,7 @@ def _structure(dataset: Dataset, settings: Settings) -> Structure:
     if settings.topology is None:
         return Structure(is_local)
     pairs = pair_scores(dataset.labels, None, settings.topology)
-    pairs[-1, -1] = 0  # an empty sequence
+    pairs[-1, -1] = 0  # An empty sequence is always allowed.
     if len(broken := np.argwhere(dataset.pair_counts() * (pairs < 0))):
         previous, label = broken[0]
         names = [*map(repr, dataset.labels), None]

@@ -23,8 +23,8 @@ from .loop.dev import DevScorer, DevSet
 from .problem import Problem
 from .weights.selection import Selection, select_weights
 
-DEFAULT_EPOCHS = 30
-MIN_CARRIED = 0.5  # of its weights, that a warm start must keep
+DEFAULT_EPOCHS = 30  # for an online algorithm without max_iterations
+MIN_CARRIED = 0.5  # A warm start must keep at least this share of the old model's weights.
 
 
 def train(
@@ -36,7 +36,11 @@ def train(
     checkpoint: Checkpoint | None = None,
     client: Any = None,
 ) -> TrainedModel:
-    """`start` gives the first weights, and changes neither the objective nor which there are."""
+    """Train a CRF or an MEMM on the dataset, whose shards may be used up.
+
+    `start` is a model to take the first weights from. It changes neither the objective nor which
+    weights exist.
+    """
     if checkpoint:
         checkpoint.bind(dataset, dev, start.model if start else None, settings)
     with Workers(settings.n_jobs) as workers:
@@ -44,12 +48,13 @@ def train(
         scheme, selection = trainer.scheme, trainer.problem.selection
         structure = trainer.problem.structure
         weights: Floats | None
-        if checkpoint and checkpoint.exists:  # It replaces any start, so spare the head start.
+        # A checkpoint replaces the start, so zeros spare L-BFGS its first epoch of SGD.
+        if checkpoint and checkpoint.exists:
             weights = np.zeros(trainer.problem.layout.n_weights, np.float32)
         else:
             weights = _carried(start, dataset, selection, settings) if start else None
         weights, summary = trainer.optimise(settings, weights, dev, callbacks, checkpoint)
-    del trainer  # its memory, before the model needs some
+    del trainer  # Free its memory before the model is built.
     if summary.stop_reason == "line search failed":
         warn(
             "the line search failed, so training stopped at the best weights so far; "
@@ -62,7 +67,7 @@ def train(
 
 
 class Trainer:
-    """Optimises one problem, under any number of penalties in turn."""
+    """Sets up a `Problem` once, and optimises it under any number of penalties in turn."""
 
     def __init__(
         self, dataset: Dataset, settings: Settings, workers: Workers, **options: Any
@@ -93,13 +98,15 @@ class Trainer:
         callbacks: Sequence[Callback] = (),
         checkpoint: Checkpoint | None = None,
     ) -> tuple[Floats, Summary]:
+        """Run the algorithm until it stops, and return the trained weights and a summary."""
         problem, is_online = self.problem, self.algorithm.is_online
         control = Control(settings, self.dev_scorer(dev) if dev else None, callbacks, checkpoint)
         optimiser = self._factory(problem, settings, start)
         limit = settings.max_iterations or (DEFAULT_EPOCHS if is_online else None)
         stop_reason = control.run(optimiser, limit, "epochs" if is_online else "iterations")
         weights, loss = control.outcome(optimiser)
-        if is_online and self.algorithm.has_likelihood:  # Its value was summed along an epoch.
+        # An online loss was summed while the weights changed, so compute it for the final ones.
+        if is_online and self.algorithm.has_likelihood:
             loss = problem.likelihood(weights, np.zeros_like(weights))
             loss += problem.selection.penalty(weights, float(settings.c1), float(settings.c2))
         record = control.history, control.dev_scores, control.best_iteration
@@ -109,7 +116,10 @@ class Trainer:
 def _carried(
     start: TrainedModel, dataset: Dataset, selection: Selection, settings: Settings
 ) -> Floats:
-    """The old model's weights for what the data has too. Losing most of them is an error."""
+    """Map the old model's weights onto the trained weights, for a warm start.
+
+    Weights whose attribute or labels this data lacks are lost, and losing most is an error.
+    """
     model, old = start.model, start.settings
     if model.encoder.KIND != dataset.encoder.KIND:
         raise TypeError("warm_start is an attribute model, but this input is words or columns")
@@ -120,7 +130,8 @@ def _carried(
     label_ids = np.array([ids.get(label, -1) for label in model.labels])
     keys, kept = renumber(model.weight_index.keys(), attribute_ids[:-1], label_ids)
     share = kept.mean() if len(kept) else 1
-    # A sparse model has only common attributes, which little data has too. So compare sizes also.
+    # A sparse model keeps only common attributes, which even a small dataset has, so few would seem
+    # lost. Comparing the numbers of weights before training catches that case.
     if (old.min_freq, old.all_possible_states) == (settings.min_freq, settings.all_possible_states):
         share = min(share, selection.n_weights / max(start.summary.n_weights, 1))
     if share < MIN_CARRIED:

@@ -1,4 +1,4 @@
-"""Watch the training data's columns go by, for those that teach nothing or too much."""
+"""Find the training data's columns that are constant, or that only repeat the label."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -9,7 +9,7 @@ from ...features.blocks import Block
 
 
 class ColumnChecks:
-    """Which of a template's columns have so far been constant, or equal to the label."""
+    """Tracks which of a template's columns have so far been constant, or equal to the label."""
 
     def __init__(self, table: TrainingTable) -> None:
         self.table = table
@@ -18,7 +18,8 @@ class ColumnChecks:
 
     def watch(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
-            yield block  # first, so that the encoder has refused any rows that are not sound
+            # Yield first, so that the encoder refuses any malformed rows before they are read here.
+            yield block
             if self.constant or self.repeats_label:
                 self._add(block)
 

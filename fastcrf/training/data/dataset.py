@@ -26,13 +26,13 @@ from ...labels.schemes import count_pairs
 from .column_checks import ColumnChecks
 from .spill import MemoryBudget, SpillList
 
-SHARD_TOKENS = 1 << 15
-TOKENIZER_SAMPLE = 10_000
+SHARD_TOKENS = 1 << 15  # the rough number of tokens in a shard
+TOKENIZER_SAMPLE = 10_000  # the number of words from which the data's tokenizer is guessed
 MAX_SEQUENCE_WEIGHT = 1e6
 
 
 class Shard(NamedTuple):
-    """Ids and nothing else, so it serves any choice of weights."""
+    """Some training sequences as ids, with their labels. It serves any choice of weights."""
 
     batch: Batch
     labelling: Labelling
@@ -55,11 +55,13 @@ def shard_list(budget: MemoryBudget, shards: Iterable[Shard] = ()) -> SpillList[
 
 @dataclass(frozen=True)
 class Dataset:
+    """All the training data as shards, with the labels and attributes that their ids stand for."""
+
     shards: SpillList[Shard]
     labels: list[Label]
     attributes: Strings
     encoder: Encoder
-    tokenization: Tokenization | None  # None unless it has words
+    tokenization: Tokenization | None  # how its words were cut from text; None if it has no words
 
     def pair_counts(self, *, weighted: bool = False) -> NDArray[Any]:
         """How often each label follows each other; the last index is the sequence's boundary."""
@@ -70,6 +72,7 @@ class Dataset:
         return counts
 
     def require_whole_labels(self, user: str) -> None:
+        """Refuse partial labels. `user` names what cannot take them, for the error."""
         if any(shard.labelling.is_partial for shard in self.shards):
             raise ValueError(f"{user} needs every label, and some are unknown or sets")
 
@@ -83,7 +86,11 @@ def read_dataset(
     as_columns: bool = False,
     watch: Callable[[Iterator[Block]], Iterator[Block]] = iter,
 ) -> Dataset:
-    """Read the whole of a model's training data. `as_columns` says that lists are rows."""
+    """Read and encode all of a model's training data.
+
+    `as_columns` says that a token that is a list is a row of columns, and not a list of attribute
+    names. The blocks pass through `watch` on their way to the encoder.
+    """
     encoder, blocks = with_encoder(X, y, template, sample_weight, as_columns=as_columns)
     blocks = watch(blocks)
     checks = ColumnChecks(encoder.table) if encoder.table else None
@@ -108,7 +115,7 @@ def with_encoder(
     *,
     as_columns: bool = False,
 ) -> tuple[Encoder, Iterator[Block]]:
-    """The encoder that this input calls for, and its blocks."""
+    """Choose an encoder by the input's first block, and return it with all the blocks."""
     blocks = weighted(read_labelled_blocks(X, y, SHARD_TOKENS), sample_weight)
     first = next(blocks)
     encoder = choose_encoder(first, template, as_columns or template is not None)
@@ -116,7 +123,10 @@ def with_encoder(
 
 
 def weighted(blocks: Iterable[Block], sample_weight: Iterable[float] | None) -> Iterator[Block]:
-    """The blocks that have tokens, with their weights times `sample_weight`. There must be one."""
+    """Multiply the sequences' weights by `sample_weight`, and yield the blocks that have tokens.
+
+    Input without any tokens is an error.
+    """
     if sample_weight is not None and not is_ordered_items(sample_weight):
         raise TypeError("sample_weight must be a list with a number for each sequence")
     factors = None if sample_weight is None else iter(sample_weight)
@@ -137,7 +147,7 @@ def weighted(blocks: Iterable[Block], sample_weight: Iterable[float] | None) -> 
 def encode_dataset(
     blocks: Iterable[Block], encoder: Encoder, labels: Sequence[Label], budget: MemoryBudget
 ) -> Dataset:
-    """New labels get their ids after `labels`."""
+    """Encode each block as a shard. `labels` keep their ids, and new labels are numbered next."""
     names, label_ids, tokenization = StringTable(), LabelIds(labels), None
     shards = shard_list(budget)
     for block in blocks:

@@ -8,21 +8,21 @@ from ..._base.machine import memory_limit, resident_bytes
 from ..._core import BUNDLE_SIZE
 from ...model.parameters import FeatureParameters
 
-WORTH_CHECKING = 1 << 26
+WORTH_CHECKING = 1 << 26  # A need of fewer bytes than this is assumed to fit.
 
-# Bytes, from the peaks that docs/large-data.md gives.
+# These costs are in bytes, and come from the peaks that docs/large-data.md gives.
 PER_TRAINED_WEIGHT = 56
 PER_TRAINED_WEIGHT_AND_THREAD = 8
-PER_WEIGHT = 36  # while the model is put together, when the optimiser's are free again
+PER_WEIGHT = 36  # while the model is built, by when the optimiser's memory is free
 PER_LABEL_PAIR_AND_THREAD = 40
-PER_CELL = 20  # of the lattices that the threads hold at once
+PER_CELL = 20  # for each token and label of the lattices that the threads hold at once
 
 
 class Footprint(NamedTuple):
-    """What an algorithm needs beyond the least that any does."""
+    """The memory that an algorithm needs beyond what every algorithm does."""
 
     extra_bytes: int = 0  # for each trained weight
-    n_threads: int = 1  # that have tables of their own
+    n_threads: int = 1  # the number of threads that have tables of their own
 
 
 def check_room(
@@ -33,7 +33,10 @@ def check_room(
     n_trained: int = 0,
     lengths: Iterable[int] = (),
 ) -> None:
-    """Refuse a model that cannot fit. `lengths` are those of the sequences, or of the longest."""
+    """Raise a MemoryError, with advice, if training would need more memory than is free.
+
+    `lengths` are the lengths of the sequences, of which only the longest few matter.
+    """
     threads = footprint.n_threads
     by_weight = PER_TRAINED_WEIGHT + footprint.extra_bytes + threads * PER_TRAINED_WEIGHT_AND_THREAD
     needs = {

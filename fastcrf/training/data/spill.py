@@ -14,14 +14,15 @@ from ..._base.machine import memory_limit
 
 Item = TypeVar("Item")
 
-DEFAULT_SHARE = 0.25  # of the memory that the process may use
-ASSUMED_MEMORY = 16 << 30  # where the system does not tell
-ALIGNMENT = 64
-MAX_HELD = 64  # items that a caller may hold at once, as each mapping takes a file descriptor
+DEFAULT_SHARE = 0.25  # the default budget, as a share of the memory that the process may use
+ASSUMED_MEMORY = 16 << 30  # in bytes, for a system that does not report its memory
+ALIGNMENT = 64  # of each array in the file, in bytes
+# A caller may hold at most this many items at once, as each mapping takes a file descriptor.
+MAX_HELD = 64
 
 
 class MemoryBudget(ExitStack):
-    """The budget that shelves share. Leaving it closes their files.
+    """The bytes of memory that several `SpillList`s share. Leaving its context closes their files.
 
     The files have no names, so even a killed process leaves none behind.
     """
@@ -42,15 +43,18 @@ class MemoryBudget(ExitStack):
 
 
 class _Filed(NamedTuple):
-    """An item's pickle, and where the file has its arrays."""
+    """An item that was spilled: its pickle, and the places of its arrays in the file."""
 
     head: bytes
     offset: int
-    extents: list[tuple[int, int]]  # the start after `offset`, and the size
+    extents: list[tuple[int, int]]  # each array's start after `offset`, and its size
 
 
 class SpillList(Generic[Item]):
-    """Threads may read it at once. `freeze` makes an item picklable, and `thaw` undoes that."""
+    """A list that keeps items in memory while the budget lasts, and the rest in a temporary file.
+
+    Several threads may read it at once. `freeze` makes an item picklable, and `thaw` undoes that.
+    """
 
     def __init__(
         self,
@@ -89,7 +93,7 @@ class SpillList(Generic[Item]):
         return self
 
     def drain(self) -> Iterator[Item]:
-        """Each item for the last time, giving back its memory, and in the end the file."""
+        """Yield and remove each item, giving its memory back to the budget. Then close the file."""
         self._items.reverse()
         while self._items:
             item = self._items.pop()
@@ -97,7 +101,7 @@ class SpillList(Generic[Item]):
                 self.budget.free += self._size_of(item)
             yield self._fetch(item)
         if self._file:
-            self._file.close()  # what is still mapped stays valid
+            self._file.close()  # Arrays that are still mapped stay valid.
             self._file = None
 
     def clear(self) -> None:
@@ -121,7 +125,7 @@ class SpillList(Generic[Item]):
         if not isinstance(item, _Filed):
             return item
         assert self._file is not None
-        # Mapped, so nothing is copied, and the pages leave the process with the last array.
+        # Mapping the file copies nothing, and the pages are released with the item's last array.
         length = sum(item.extents[-1])
         view = memoryview(
             mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_READ, offset=item.offset)
@@ -131,7 +135,7 @@ class SpillList(Generic[Item]):
 
 
 def _discard(file: IO[bytes]) -> None:
-    with suppress(OSError):  # on a full disk, closing fails to write what no one will read
+    with suppress(OSError):  # On a full disk, closing fails to flush data that no one will read.
         file.close()
 
 

@@ -1,5 +1,6 @@
 """The likelihood, summed on a Dask cluster.
 
+The shards are dealt into parts, at least one for each of the cluster's threads if there are enough.
 A part's shards travel inside the task that makes it, so when a worker is lost, Dask makes the part
 again by itself.
 """
@@ -22,9 +23,10 @@ from ..data.dataset import Shard, shard_bytes
 from ..data.spill import MAX_HELD, MemoryBudget, SpillList
 from .threads import Likelihood, Plans
 
-PART_BYTES = 1 << 27  # of shards; each part sends one gradient an evaluation
-GROWTH = 1.2  # of the threads, that is worth sending all of the data again
-PATIENCE_SECONDS = 10
+# A part holds up to about this many bytes of shards, and sends one gradient for each evaluation.
+PART_BYTES = 1 << 27
+GROWTH = 1.2  # The data is sent out again when the usable threads have grown by over this factor.
+PATIENCE_SECONDS = 10  # how long to wait for a first worker before a warning
 FAN_IN = 8  # gradients that one task adds up
 
 Sums = tuple[float, Floats]  # the loss; the gradient and, if asked, the curvature
@@ -34,7 +36,7 @@ class _LayoutRecipe:
     """What a worker needs to lay the weights out for its own processor."""
 
     def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments  # of `WeightIndex.layout`
+        self.arguments = arguments  # the arguments of `WeightIndex.layout`
 
     def __reduce__(self) -> tuple[object, ...]:
         return _LayoutRecipe, self.arguments
@@ -55,10 +57,15 @@ class _Part:
         return _Part, (self.shards,)
 
     def __sizeof__(self) -> int:
-        return 3 * sum(map(shard_bytes, self.shards))  # with its plans
+        return 3 * sum(map(shard_bytes, self.shards))  # This allows for its plans too.
 
 
 class ClusterLikelihood:
+    """The same function as `Likelihood`, computed by the workers of a Dask `client`.
+
+    `recipe` holds the arguments of `WeightIndex.layout`.
+    """
+
     def __init__(
         self,
         client: Any,
@@ -89,7 +96,7 @@ class ClusterLikelihood:
         self._client.cancel([self._recipe, *self._parts])
 
     def _await_a_worker(self) -> None:
-        """Wait for a task, as an adaptive cluster starts no worker until it has one to run."""
+        """Wait for the first task, as an adaptive cluster starts workers only for tasks."""
         from distributed import TimeoutError  # Whoever has a client has this.
 
         with suppress(TimeoutError):
@@ -114,10 +121,11 @@ class ClusterLikelihood:
             own = _Part([shards[k] for k in range(index, len(shards), n_parts)])
             place = {"workers": worker, "allow_other_workers": True} if worker else {}
             self._parts.append(self._submit(_same, own, **place))
-            self._parts[-1].exception()  # This waits, or all parts would queue in our memory.
+            self._parts[-1].exception()  # Wait, or all the parts would queue in our memory.
 
     def _submit(self, *call: Any, **options: Any) -> Any:
-        with warnings.catch_warnings():  # its advice, to scatter, would give up recovery
+        # Dask advises scattering large data, but it cannot recover scattered data that is lost.
+        with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(*call, pure=False, **options)
 
@@ -127,7 +135,7 @@ def _same(value: Any) -> Any:
 
 
 def _aligned(value: Any) -> Any:
-    """Dask unpacks arrays at any address of a message."""
+    """Align the arrays in a value, since Dask may unpack them at any address within a message."""
     if isinstance(value, tuple):
         return type(value)(*map(_aligned, value))
     return aligned(value) if isinstance(value, np.ndarray) else value
@@ -136,6 +144,7 @@ def _aligned(value: Any) -> Any:
 def _differentiate(
     part: _Part, recipe: _LayoutRecipe, weights: Floats, with_curvature: bool, log_space: bool
 ) -> Sums:
+    """Compute one part's loss and derivatives on a worker, making its plans on first use."""
     if part.plans is None:
         layout = recipe.layout
         part.plans = Plans(

@@ -1,4 +1,7 @@
-"""The negative log-likelihood of a dataset and its derivatives, summed over threads."""
+"""A dataset's plans, and its negative log-likelihood and derivatives summed over threads.
+
+The online algorithms and the cluster's workers use `Plans` too.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -14,14 +17,18 @@ from ..data.spill import MemoryBudget, SpillList
 
 
 class PlanSize(NamedTuple):
+    """A plan's dimensions, kept in memory so that work can be shared out without fetching it."""
+
     n_sequences: int
     n_tokens: int
-    n_columns: int
+    n_columns: int  # the length of each token's vector
     n_bytes: int
-    bundle_starts: Int64s  # in tokens
+    bundle_starts: Int64s  # the first token of each bundle
 
 
 class Plans(SpillList[Plan]):
+    """A dataset's plans for one layout, which spill to a file when the budget is spent."""
+
     def __init__(self, layout: Layout, plans: Iterable[Plan], budget: MemoryBudget) -> None:
         super().__init__(
             budget, attrgetter("n_bytes"), Plan.parts, partial(Plan.from_parts, layout)
@@ -36,18 +43,26 @@ class Plans(SpillList[Plan]):
 
 
 # Work is counted in lattice cells: tokens x stride x (stride + SCORING_COST + vector size).
-THREAD_WORK = 1 << 22  # less than this, about 0.2 ms, is not worth waking a thread for
-ROUND_TOKENS = 1 << 20  # the most that a thread sums in its table before that is drained
+THREAD_WORK = 1 << 22  # Less work than this, about 0.2 ms, is not worth waking a thread for.
+# In one round, a thread sums about this many tokens at most. Its table is then added to the
+# gradient and cleared.
+ROUND_TOKENS = 1 << 20
 
 
 class Piece(NamedTuple):
+    """The sequences of one plan from `first` up to, but not including, `last`."""
+
     plan: int
     first: int
     last: int
 
 
 class Likelihood:
-    """Each thread has fixed pieces and a table of its own, so results repeat bit for bit."""
+    """The negative log-likelihood of some plans, as a function of the weights.
+
+    Each thread has fixed pieces of the data and a gradient table of its own, so results repeat bit
+    for bit.
+    """
 
     def __init__(self, plans: Plans, workers: Workers, log_space: bool) -> None:
         self._plans = plans
@@ -61,7 +76,7 @@ class Likelihood:
         self._curvatures = zeros(len(self._rounds[0]), layout.n_slots)
 
     def __call__(self, weights: Floats, gradient: Floats, curvature: Floats | None = None) -> float:
-        """The loss. Its gradient and an estimate of its Hessian's diagonal are added in place."""
+        """Return the loss. Add its gradient and, if asked, its estimated curvature in place."""
         layout, workers = self._layout, self._workers
 
         def sum_share(share: tuple[int, list[Piece]]) -> float:
@@ -88,7 +103,10 @@ class Likelihood:
 
 
 def _share_out(plans: list[PlanSize], stride: int, max_threads: int) -> list[list[list[Piece]]]:
-    """For each round, for each thread, its pieces: runs of bundles, with equal tokens in all."""
+    """Cut the plans between bundles into shares with about equal numbers of tokens.
+
+    `result[round][thread]` is the list of pieces that the thread sums in that round.
+    """
     token_work = stride * (stride + SCORING_COST + max(plan.n_columns for plan in plans))
     n_tokens = sum(plan.n_tokens for plan in plans)
     n_threads = max(1, min(max_threads, n_tokens * token_work // THREAD_WORK))

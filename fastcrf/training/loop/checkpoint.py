@@ -22,22 +22,30 @@ from ..data.dataset import Dataset
 from .dev import DevSet
 
 FORMAT = "fastcrf checkpoint 2"
-LAST_SECONDS = 10  # of work that may go unsaved while the model is built and written
+# A finished run is saved once more if this many seconds of work are unsaved, in case building or
+# writing the model fails.
+LAST_SECONDS = 10
 
-# A run's identity has the other stored parameters. These count only in the ways that `bind` says.
+# A run is identified by its data and its stored parameters, except for these. `bind` adds the
+# topology and, with a dev set, the constraints and label bias, each in a canonical order.
 _APART = ("constraints", "label_bias", "topology", "tokenizer")
 
 Snapshot = dict[str, Any]  # arrays, and values that JSON can hold
 
 
 class Resumable(Protocol):
+    """A part of a run whose state a checkpoint can save and restore."""
+
     def snapshot(self) -> Snapshot: ...
 
     def restore(self, snapshot: Mapping[str, Any]) -> None: ...
 
 
 class Checkpoint:
-    """One file, which is always whole. `bind` it to a run before anything else."""
+    """The file to which a run is saved. Each save replaces it atomically.
+
+    Call `bind` before saving or restoring.
+    """
 
     def __init__(self, path: str | os.PathLike[str], seconds: float) -> None:
         if not isinstance(seconds, int | float) or not seconds >= 0:
@@ -53,7 +61,7 @@ class Checkpoint:
     def bind(
         self, dataset: Dataset, dev: DevSet | None, start: Model | None, settings: Settings
     ) -> None:
-        """Refuse a file that another run wrote."""
+        """Record what identifies this run, and refuse an existing file that another run wrote."""
         identity = {name: getattr(settings, name) for name in STORED if name not in _APART}
         names = dataset.attributes.to_arrays()
         identity["data"] = _digest([repr(dataset.labels), names], dataset.shards)
@@ -94,7 +102,7 @@ class Checkpoint:
 
     @contextmanager
     def deferring_interrupts(self) -> Iterator[None]:
-        """Let a first Ctrl-C wait for the iteration's end, where the state is whole."""
+        """Put off a first Ctrl-C until the iteration ends, when the state can be saved."""
 
         def defer() -> None:
             self.is_interrupted = True
@@ -122,7 +130,7 @@ class Checkpoint:
 
 
 def discard_checkpoint(path: str) -> None:
-    """Remove it if it is there. A file of any other kind stays, and is an error."""
+    """Remove a checkpoint if it exists. Any other kind of file is left alone, and is an error."""
     checkpoint = Checkpoint(path, 0)
     if checkpoint.exists:
         with checkpoint._opened():
@@ -131,6 +139,7 @@ def discard_checkpoint(path: str) -> None:
 
 
 def _in_order(constraints: Constraints) -> object:
+    """Put constraints in a form that does not depend on the order of their pairs."""
     pairs = as_listed(constraints)
     return sorted(map(repr, pairs)) if isinstance(pairs, list) else pairs
 

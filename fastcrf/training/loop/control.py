@@ -1,4 +1,4 @@
-"""Drive an optimiser: record each iteration, tell those who watch, and decide when to stop."""
+"""The training loop, with its stopping rules, its callbacks and its progress bar."""
 
 import sys
 import time
@@ -20,19 +20,43 @@ WINDOW = 10  # iterations over which `tol` is measured
 
 
 class Progress(NamedTuple):
-    """What a callback is given after each iteration. It stops training by returning True."""
+    """The state of training that each callback of `fit` is given after an iteration.
 
-    iteration: int  # from 1
+    A callback stops training by returning True.
+
+    Args:
+        iteration: The number of iterations or epochs so far, counted from 1.
+        loss: The objective. For an online algorithm it is summed during the epoch.
+        seconds: The time that the iterations so far have taken.
+        dev: The `Report` on the dev set, or None if there is no dev set.
+        diagnostics: A function that returns a named tuple of `n_weights`, `n_active` (those that
+            are not zero) and `weight_norm`, and for L-BFGS also `gradient_norm`, `n_trials` and
+            `step_length`. It reads the optimiser's present weights, so call it in the callback.
+
+    Example:
+        >>> from fastcrf import CRF
+        >>> def stop_after_two(progress):
+        ...     print(progress.iteration, progress.dev)
+        ...     return progress.iteration == 2
+        >>> X, y = [["Ann", "left"], ["See", "Bob"]], [["B-PER", "O"], ["O", "B-PER"]]
+        >>> crf = CRF(algorithm="sgd", verbose=False).fit(X, y, callbacks=[stop_after_two])
+        1 None
+        2 None
+    """
+
+    iteration: int
     loss: float
     seconds: float
     dev: Report | None
-    diagnostics: Callable[[], Diagnostics]  # a pass over the weights; call it in the callback
+    diagnostics: Callable[[], Diagnostics]
 
 
 Callback = Callable[[Progress], bool | None]
 
 
 class Optimiser(Resumable, Protocol):
+    """What `Control` needs of a training algorithm. `value` is its present objective."""
+
     value: float
 
     @property
@@ -41,17 +65,22 @@ class Optimiser(Resumable, Protocol):
     def diagnostics(self) -> Diagnostics: ...
 
     def step(self) -> str | None:
-        """None after a step, or why there will be no more."""
+        """Run one iteration and return None, or return the reason why there can be no more."""
 
 
 def has_stalled(history: Sequence[Iteration], window: int, tol: float) -> bool:
-    """Have the last iterations lowered the loss by less than this share? Never, for 0."""
+    """Whether the last `window` iterations lowered the loss by less than the share `tol` of it.
+
+    A `window` or `tol` of 0 turns the test off.
+    """
     if not 0 < window < len(history) or tol == 0:
         return False
     return history[-1 - window].loss - history[-1].loss < tol * history[-1].loss
 
 
 class Control:
+    """Drives one run of an optimiser: records each iteration, and decides when to stop."""
+
     def __init__(
         self,
         settings: LoopParameters,
@@ -71,7 +100,10 @@ class Control:
         self._last_gain = 0
 
     def run(self, optimiser: Optimiser, limit: int | None, unit: str) -> str:
-        """Iterate, from the checkpoint if there is one, and say why that stopped."""
+        """Iterate, from the checkpoint if there is one, and return the reason for stopping.
+
+        `limit` is the most iterations to run, and `unit` is what the progress bar calls them.
+        """
         checkpoint = self._checkpoint
         if checkpoint and checkpoint.exists:
             checkpoint.restore(self, optimiser)
@@ -95,7 +127,7 @@ class Control:
         return optimiser.weights, float(optimiser.value)
 
     def snapshot(self) -> dict[str, Any]:
-        # A callback is not part of the run's identity, so the next run asks its own.
+        # Callbacks are not part of a run's identity, so a resumed run is not bound by their stop.
         stop_reason = None if self._stop_reason == "callback" else self._stop_reason
         return {
             "record": [self.history, self.dev_scores, self.best_iteration, self._last_gain],
@@ -111,7 +143,7 @@ class Control:
     def _record(
         self, optimiser: Optimiser, start: float, limit: int | None, show: Callable[[str], None]
     ) -> str | None:
-        """Take note of a step, and say why it is the last, if it is."""
+        """Record and report an iteration, and return the reason to stop if there is one."""
         self.history.append(Iteration(float(optimiser.value), time.perf_counter() - start))
         report = self._judge(optimiser)
         progress = Progress(len(self.history), *self.history[-1], report, optimiser.diagnostics)
@@ -120,6 +152,7 @@ class Control:
         return self._reason_to_stop(progress, limit)
 
     def _judge(self, optimiser: Optimiser) -> Report | None:
+        """Score the dev set, if there is one, and keep track of the best iteration."""
         if self._score_dev is None:
             return None
         weights = optimiser.weights
@@ -128,7 +161,7 @@ class Control:
         self.dev_scores.append(report.f1)
         if report.f1 > best:
             self._last_gain = len(self.history)
-        if report.f1 >= best:  # of equals, the later has the lower objective
+        if report.f1 >= best:  # In a tie the later wins, as it has the lower objective.
             self.best_iteration = len(self.history)
             self.best_weights = weights if self._settings.patience else None
         return report
@@ -142,7 +175,7 @@ class Control:
             return "patience"
         if n == limit:
             return "max_iterations"
-        # Only a truth value counts, for `log.write(...)` returns a number.
+        # Only a bool counts, since a callback may end with `log.write(...)`, which gives a number.
         return "callback" if any(isinstance(a, bool | np.bool_) and a for a in answers) else None
 
 
@@ -150,12 +183,12 @@ class Control:
 def progress_bar(
     verbose: bool | None, unit: str, total: int | None, done: int = 0
 ) -> Iterator[Callable[[str], None]]:
-    """Yield a function to call with the news after each step."""
+    """Yield a function that advances the bar by one step, and shows the given text beside it."""
     if not is_watched(verbose):
         yield lambda news: None
         return
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # without ipywidgets, a notebook gets a text bar
+        warnings.simplefilter("ignore")  # tqdm warns in a notebook that lacks ipywidgets.
         from tqdm.auto import tqdm
 
     with tqdm(desc="training", total=total, initial=done, unit=f" {unit}") as bar:
@@ -168,6 +201,7 @@ def progress_bar(
 
 
 def is_watched(verbose: bool | None) -> bool:
+    """Whether to show progress. If `verbose` is None, show it on a terminal or in a notebook."""
     if verbose is not None:
         return verbose
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -21,6 +21,8 @@ from ..data.dataset import Dataset
 
 
 class DevSet(NamedTuple):
+    """Held-out data, encoded with the training data's attribute ids, and its gold labels."""
+
     gold: Gold
     batches: list[tuple[int, Batch]]  # each with the index of its first sequence
 
@@ -42,7 +44,7 @@ class DevSet(NamedTuple):
 
 
 class DevScorer:
-    """Gives the report that the model with these weights would give."""
+    """Evaluates trained weights on a dev set, as their model would, without building that model."""
 
     def __init__(
         self,

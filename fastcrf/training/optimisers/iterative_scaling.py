@@ -22,12 +22,14 @@ from ..weights.selection import Selection
 from .diagnostics import Diagnostics
 from .lbfgs import Objective
 
-MAX_MOVES = 200
-NEWTON_STEPS = 30
-PRECISION = 1e-9  # of S d
+MAX_MOVES = 200  # the most moves that one step makes before it reports convergence
+NEWTON_STEPS = 30  # the most steps towards the roots d
+PRECISION = 1e-9  # Newton's method stops when S d changes by less than this.
 
 
 class Counts(NamedTuple):
+    """What iterative scaling needs from the data: the observed counts, and the bound S."""
+
     observed: Doubles  # the total of each trained weight's feature on the gold paths
     bound: float  # S
 
@@ -61,9 +63,11 @@ class Counts(NamedTuple):
 
 
 class IterativeScaling:
+    """Minimises an `Objective` without an L1 penalty by Algorithm S."""
+
     def __init__(self, objective: Objective, counts: Counts, start: Floats) -> None:
         self._objective, self._counts = objective, counts
-        self._point = start.astype(np.float64)  # a step is often below float32's resolution
+        self._point = start.astype(np.float64)  # A move is often below float32's resolution.
         self.value, self._gradient = self._evaluate(self._point)
 
     @property
@@ -81,7 +85,11 @@ class IterativeScaling:
         self.value, self._gradient = self._evaluate(self._point)
 
     def step(self) -> str | None:
-        """Near the optimum a move gains less than the objective's rounding, so it may take many."""
+        """Move until the objective falls and return None, or else return "converged".
+
+        Near the optimum one move gains less than the objective's rounding error, so a step may need
+        many.
+        """
         point, gradient = self._point, self._gradient
         for _ in range(MAX_MOVES):
             point = point + self._objective.copies * self._roots(point, gradient)
@@ -92,11 +100,15 @@ class IterativeScaling:
         return "converged"
 
     def _roots(self, point: Doubles, gradient: Floats) -> Doubles:
-        """Each equation's left side is convex, so Newton's method falls to its root from above."""
+        """Solve each weight's equation for d.
+
+        The left side is convex, so Newton's method descends to the root from any start above it.
+        """
         (observed, bound), pull = self._counts, 2 * self._objective.c2
         expected = np.maximum(observed + gradient, 1e-30)
         slope = gradient + pull * point / self._objective.copies
-        # Above the root: Newton's first step, or the root without the pull of the step itself.
+        # Two points lie above the root: Newton's first step from 0, and the root without the term 2
+        # c2 d (or 0, if that is more). Start from the lower.
         unpulled = np.log1p(np.maximum(-slope, 0) / expected) / bound
         roots: Doubles = np.minimum(-slope / (bound * expected + pull), unpulled)
         for _ in range(NEWTON_STEPS):

@@ -1,7 +1,7 @@
 """Preconditioned L-BFGS for a penalised function that is never negative; with c1 > 0 it is OWL-QN.
 
 The two-loop recursion runs on dot products, so that the vectors are read in a few fused passes
-that threads share (_kernels/search.pxd).
+that threads share (_kernels/learning/lbfgs.pxd).
 """
 
 import math
@@ -17,21 +17,24 @@ from ..._core import LbfgsVectors
 from .diagnostics import Diagnostics
 
 REFRESH = 10  # iterations between estimates of the curvature
-MIN_CURVATURE = 0.05
-SUFFICIENT_DECREASE = 1e-4
-MAX_TRIALS = 30
-RESOLUTION = 1e-7  # relative changes of the objective below this are float32 noise
+MIN_CURVATURE = 0.05  # a floor on the estimate, which keeps the preconditioner bounded
+SUFFICIENT_DECREASE = 1e-4  # the constant of the Armijo condition
+MAX_TRIALS = 30  # in one line search
+RESOLUTION = 1e-7  # Relative changes of the objective below this are float32 noise.
 
 
 class Function(Protocol):
+    """The smooth part of an objective, such as a negative log-likelihood."""
+
     def __call__(self, weights: Floats, gradient: Floats, curvature: Floats | None = None) -> float:
-        """The value. Add the gradient and, if asked, the Hessian's diagonal in place."""
+        """Return the value. Add the gradient and, if asked, the Hessian's diagonal in place."""
 
 
 class Objective(NamedTuple):
-    """function(w) + sum of c1 |w| + c2 w^2 / copies. Each w is the sum of so many equal weights.
+    """What an optimiser minimises: function(w) + the sum of (c1 |w| + c2 w^2 / copies).
 
-    A weight whose scale is s is searched for as if it were s times as large.
+    Each w is the sum of `copies` equal weights of twins (see `Selection`). A weight whose scale is
+    s is searched for as if it were s times as large, which suits attributes with large values.
     """
 
     function: Function
@@ -39,28 +42,31 @@ class Objective(NamedTuple):
     c2: float
     copies: Floats
     scales: Floats
-    rounding: float = 0  # the error of `function`, however small its value
+    rounding: float = 0  # the absolute error of `function`, however small its value
 
 
 class Lbfgs:
-    """Each `step` lowers `value`, or says why it cannot."""
+    """Minimises an `Objective`. Each `step` lowers `value`, or says why it cannot.
+
+    `memory` is the most pairs of a step s and a change of gradient y that it remembers.
+    """
 
     def __init__(self, objective: Objective, start: Floats, memory: int, workers: Workers) -> None:
         self._function, c1, c2, self._copies, self._scales, self._rounding = objective
         self._workers = workers
         self._vectors = lbfgs = LbfgsVectors(len(start), memory, c1)
         lbfgs.l2[: len(start)] = c2 / self._copies
-        self._last_search = 0, 0.0  # its trials, and the length of its step
+        self._last_search = 0, 0.0  # the line search's number of trials, and its step length
         self._slices = workers.slices(lbfgs.size)
         self._products = np.zeros((0, 0))  # s_i . y_j, for i <= j
         self._slopes = np.zeros(0)  # s_i . g
-        self._gamma = 1.0
+        self._gamma = 1.0  # the factor of the preconditioner in the initial inverse Hessian
         self.n_steps = 0
         lbfgs.point[: len(start)] = start
         _, penalty = self._pass(partial(lbfgs.trial_step, 0.0))
         self.value = self._evaluate(with_curvature=True) + float(penalty)
         self._accept(with_curvature=True)
-        self._keep_pairs(0)  # there was no gradient before the first
+        self._keep_pairs(0)  # The first pair is meaningless, as no gradient came before it.
 
     @property
     def weights(self) -> Floats:
@@ -86,15 +92,16 @@ class Lbfgs:
             vector[:] = snapshot[f"vector{k}"]
 
     def step(self) -> str | None:
-        """None after a step; else "converged" or "line search failed", at the same point."""
+        """Take a step and return None, or stay and return "converged" or "line search failed"."""
         while True:
             self._find_direction()
             outcome = self._line_search()
             if outcome is None or self._vectors.n_pairs == 0:
                 return outcome
-            self._keep_pairs(0)  # they may have misled it
+            self._keep_pairs(0)  # The remembered pairs may have misled it, so try without them.
 
     def _find_direction(self) -> None:
+        """Run the two-loop recursion. _kernels/learning/lbfgs.pxd defines a, b and gamma."""
         products, n = self._products, self._vectors.n_pairs
         a = np.zeros(n)
         for i in reversed(range(n)):
@@ -108,13 +115,16 @@ class Lbfgs:
         self._workers.run(partial(self._vectors.second_loop, b), self._slices)
 
     def _line_search(self) -> str | None:
+        """Backtrack until the objective falls enough. The result is as for `step`."""
         refresh = (self.n_steps + 1) % REFRESH == 0
         noise = RESOLUTION * max(abs(self.value), 1.0)
         length = 1.0
         for trial in range(MAX_TRIALS):
             slope, penalty = self._pass(partial(self._vectors.trial_step, length))
             promised = -slope
-            if not promised <= self.value + noise:  # more than there is to gain: far too long
+            # The objective is never negative, so a step that promises more than all of it is far
+            # too long, and is shortened without an evaluation.
+            if not promised <= self.value + noise:
                 length *= 0.9 * self.value / promised if math.isfinite(promised) else 1e-6
                 continue
             value = self._evaluate(with_curvature=refresh) + penalty
@@ -128,7 +138,7 @@ class Lbfgs:
             if abs(promised) <= noise:
                 is_flat = abs(gain) <= max(100 * noise, self._rounding)
                 return "converged" if is_flat else "line search failed"
-            # The minimum of the parabola through what is known, within bounds.
+            # Try the minimum of the parabola through the two values and the slope, within bounds.
             fraction = promised / (2 * (promised - gain)) if promised > max(gain, 0) else 0.5
             length *= min(max(fraction, 0.1), 0.5) if math.isfinite(gain) else 0.1
         return "line search failed"
@@ -139,10 +149,11 @@ class Lbfgs:
         return self._function(lbfgs.trial_point, lbfgs.trial_gradient, curvature)
 
     def _accept(self, *, with_curvature: bool) -> None:
+        """Move to the trial point and remember the step, unless its pair has s . y <= 0."""
         lbfgs = self._vectors
         if with_curvature:
-            # In units where the scale is 1, curvature^-1/2 does better than Newton's power of -1.
-            # This works in place, as it comes at the peak of memory.
+            # The preconditioner is curvature^-1/2, in units where the scale is 1, which does better
+            # than Newton's power of -1. It is computed in place, as memory is at its peak here.
             scales, preconditioner = self._scales, lbfgs.preconditioner[: len(self._scales)]
             np.divide(lbfgs.spare[: len(scales)], scales, out=preconditioner)
             preconditioner /= scales
@@ -168,5 +179,6 @@ class Lbfgs:
         self._products = self._products[:count, :count]
 
     def _pass(self, kernel: Callable[[Slice], Doubles]) -> Doubles:
+        """Run a kernel on each thread's slice of the vectors, and add up its results."""
         first, *others = self._workers.run(kernel, self._slices)
         return sum(others, first)

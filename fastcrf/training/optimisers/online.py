@@ -1,4 +1,8 @@
-"""The online training loop: a few sequences a step, in a seeded random order."""
+"""The online algorithms: SGD, the averaged perceptron, passive-aggressive and AROW.
+
+`Online` is the loop that they share, which takes a few sequences a step in a seeded random order.
+Each subclass supplies an update rule, whose formulae are in _kernels/learning/online.pxd.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,17 +19,18 @@ from ..likelihood.threads import Plans
 from ..weights.selection import Selection
 from .diagnostics import Diagnostics
 
-# Steps are shuffled within a window of plans, which is all that must be in memory. It does not
-# depend on max_memory, so neither does the model.
+# Steps are shuffled within a window of plans, so only one window need be in memory at a time. Its
+# size does not depend on max_memory, so neither does the model.
 WINDOW_BYTES = 1 << 28
-WINDOW_PLANS = 4  # at least
+WINDOW_PLANS = 4  # the fewest plans in a window
 
-# The first of a memory's four rows (_kernels/online.pxd), and those that change as a rule learns.
+# A rule remembers four numbers for each slot, in four rows (_kernels/learning/online.pxd). The
+# first row counts the weight's twins, and the last two change as the rule learns.
 COPIES, LEARNED = 0, (2, 3)
 
 
 class Rule(NamedTuple):
-    """The parameters of _kernels/online.pxd."""
+    """An update rule and its parameters, which _kernels/learning/online.pxd explains."""
 
     kind: int
     l1: float = 0
@@ -36,9 +41,12 @@ class Rule(NamedTuple):
 
 
 class Online(ABC):
-    """Starts at zero. Each `step` is an epoch, and `value` sums the losses met along the last."""
+    """The loop that the online algorithms share. The weights start at zero.
 
-    step_size: int  # in sequences
+    Each call of `step` is a whole epoch, and `value` is the sum of the losses met during the last.
+    """
+
+    step_size: int  # the number of sequences in one update
 
     def __init__(
         self, plans: Plans, selection: Selection, seed: int | None, log_space: bool
@@ -97,7 +105,7 @@ class Online(ABC):
         self._random.bit_generator.state = snapshot["random"]
 
     def _windows(self) -> Iterator[list[int]]:
-        """A random partition of the plans."""
+        """Split the plans' indices into random windows."""
         n_plans, n_bytes = len(self._plans), sum(plan.n_bytes for plan in self._plans.sizes)
         n_windows = min(-(-n_bytes // WINDOW_BYTES), n_plans // WINDOW_PLANS)
         n_windows = max(n_windows, -(-n_plans // MAX_HELD))
@@ -115,6 +123,10 @@ class Online(ABC):
         return [self._plans[index] for index in window], visits[order].astype(np.int64)
 
     def _remember(self, row: int, values: Floats, *, in_gaps: float = 1) -> None:
+        """Store a value for each weight in one row of the rule's memory.
+
+        Slots that hold no weight get `in_gaps`.
+        """
         table = np.full(self._layout.n_slots, in_gaps, np.float32)
         self._layout.fill(table, values.astype(np.float32, copy=False), 0, len(values))
         self._memory.reshape(-1, 4, LANES)[:, row] = table.reshape(-1, LANES)
@@ -128,9 +140,10 @@ class Online(ABC):
 
 # AdaGrad divides by the size of the gradients, so one rate serves all data.
 RATE = 0.5
-FIRST_ROOT = 1.0  # damps a weight's first steps
+FIRST_ROOT = 1.0  # AdaGrad's starting denominator, which damps a weight's first steps
 
-# The rows of a memory.
+# These are the other rows of a rule's memory. SGD uses the last two as root and dual, and the rules
+# that learn from mistakes use them as variance and lag.
 STIFFNESS = 1
 ROOT, DUAL = VARIANCE, LAG = LEARNED
 
@@ -139,12 +152,16 @@ class WeightStates(NamedTuple):
     """What SGD remembers of each weight."""
 
     weights: Floats
-    roots: Floats  # in units of each weight's scale
-    duals: Floats  # they matter only where L1 holds the weight at zero
+    # A root is the square root of a weight's summed squared gradients, in units of its scale.
+    roots: Floats
+    duals: Floats  # FTRL's duals, which matter only where L1 holds the weight at zero
 
 
 class Sgd(Online):
-    """`value` includes the penalty at the epoch's end."""
+    """Stochastic gradient descent by FTRL (follow the regularised leader) with AdaGrad's rates.
+
+    Its `value` includes the penalty on the weights at the end of the epoch.
+    """
 
     step_size = BUNDLE_SIZE
 
@@ -171,12 +188,12 @@ class Sgd(Online):
         return WeightStates(self.weights, roots, self._recall(DUAL))
 
     def resume(self, state: WeightStates, n_epochs: int) -> None:
-        """Go on as if that many epochs had led to this state."""
+        """Continue as if `n_epochs` epochs had led to this state."""
         self.n_epochs = n_epochs
         scales, rule = self._selection.scales, self.rule
         roots = np.maximum(state.roots, FIRST_ROOT) * scales
         weights = state.weights / self._selection.copies
-        # The duals for which the rule's closed form gives these weights.
+        # Solve for the duals at which the rule's closed form gives these weights.
         pull = weights * (roots * scales / RATE + 2 * rule.l2)
         duals = np.where(weights == 0, state.duals, -pull - np.sign(weights) * rule.l1)
         self.start_from(state.weights)
@@ -189,7 +206,7 @@ class Sgd(Online):
 
 
 class Perceptron(Online):
-    """It corrects the weights by a step of 1 for each sequence that it tags wrongly."""
+    """The perceptron, which takes a step of 1 for each wrongly tagged sequence."""
 
     step_size = 1
     may_average = True
@@ -218,7 +235,7 @@ class Perceptron(Online):
 
 
 class PassiveAggressive(Perceptron):
-    """Its step is just long enough to give the gold path a margin."""
+    """Passive-aggressive learning, whose step is just enough to give the gold path a margin."""
 
     @property
     def rule(self) -> Rule:
@@ -228,7 +245,7 @@ class PassiveAggressive(Perceptron):
 
 
 class Arow(Perceptron):
-    """Each weight has a variance, which scales its steps and shrinks as it is corrected."""
+    """AROW, in which each weight has a variance that scales its steps and shrinks with each one."""
 
     may_average = False
 

@@ -2,7 +2,8 @@
 
 The elements of real vectors are correlated, which a diagonal preconditioner cannot undo. Along the
 principal axes they are not, and a rotation leaves the L2 penalty as it is (but not L1). On
-handwritten letters this took L-BFGS from 138 iterations to 63, and on embeddings from 200 to 73.
+handwritten letters L-BFGS needs 63 iterations with the rotation and 138 without; on embeddings it
+needs 73 and 200.
 """
 
 from __future__ import annotations
@@ -20,19 +21,23 @@ from ..data.dataset import Dataset
 from ..weights.selection import Selection
 from .lbfgs import Function, Lbfgs, Objective
 
-MAX_COLUMNS = 2048  # the eigenvectors cost the cube of this
-TOKENS_PER_COLUMN = 20  # enough to estimate the axes, and to dwarf the cost of rotating
+MAX_COLUMNS = 2048  # Finding the eigenvectors costs the cube of the number of columns.
+# With this many tokens a column, the axes can be estimated, and rotating costs little beside a pass
+# over the data.
+TOKENS_PER_COLUMN = 20
 
 
 @dataclass(frozen=True)
 class Rotation:
-    places: Int64s  # (columns, labels): where their weights are in a weight vector
+    """The change of basis between the vectors' columns and their principal axes."""
+
+    places: Int64s  # (columns, labels): the index of each weight in a weight vector
     axes: Floats  # (columns, axes)
     moments: Floats  # by axis: the mean square of the vectors along it
 
     @staticmethod
     def find(dataset: Dataset, selection: Selection) -> Rotation | None:
-        """From the first shard's vectors; None where it would not pay."""
+        """Estimate the axes from the first shard's vectors, or return None if it would not pay."""
         *_, vectors, columns = dataset.shards[0].batch
         if vectors is None or columns is None:
             return None
@@ -57,12 +62,13 @@ class Rotation:
         return self._turned(weights, self.axes)
 
     def scales(self, scales: Floats) -> Floats:
+        """Copy the scales, giving each axis's weights its root mean square, but at least 1."""
         scales = scales.copy()
         scales[self.places] = np.sqrt(np.maximum(self.moments, 1))[:, None]
         return scales
 
     def of(self, function: Function) -> Function:
-        """The same function, of weights along the axes."""
+        """Wrap `function` so that it takes weights, and gives derivatives, along the axes."""
         shares = (self.moments / max(float(self.moments.sum()), 1e-30))[:, None]
 
         def rotated(weights: Floats, gradient: Floats, curvature: Floats | None = None) -> float:
@@ -71,7 +77,8 @@ class Rotation:
             value = function(self.from_axes(weights), slopes, bends)
             gradient += self.onto_axes(slopes)
             if curvature is not None and bends is not None:
-                # Each label's total is the same along any axes; they share it as they do the data.
+                # A rotation keeps each label's total curvature. The axes share that total in
+                # proportion to their moments.
                 bends[self.places] = shares * bends[self.places].sum(axis=0)
                 curvature += bends
             return value
@@ -80,20 +87,21 @@ class Rotation:
 
     def _turned(self, weights: Floats, matrix: Floats) -> Floats:
         turned = weights.copy()
-        # Not BLAS, whose threads would go on spinning beside ours.
+        # This avoids BLAS, whose threads would go on spinning and compete with ours.
         turned[self.places] = np.einsum("ij,jl->il", matrix, weights[self.places])
         return turned
 
 
 class RotatedLbfgs(Lbfgs):
-    """Takes and gives weights as `Lbfgs` does."""
+    """L-BFGS that searches along the principal axes, but takes and gives unrotated weights."""
 
     def __init__(
         self, rotation: Rotation, objective: Objective, start: Floats, memory: int, workers: Workers
     ) -> None:
         self._rotation = rotation
         start, scales = rotation.onto_axes(start), rotation.scales(objective.scales)
-        # What all labels share changes no probability, and the search would be slow to shed it.
+        # Adding a constant to an axis's weights for all labels changes no probability. The search
+        # would be slow to remove such a constant, so it is removed here.
         start[rotation.places] -= start[rotation.places].mean(axis=1, keepdims=True)
         rotated = objective._replace(function=rotation.of(objective.function), scales=scales)
         super().__init__(rotated, start, memory, workers)
@@ -106,5 +114,5 @@ class RotatedLbfgs(Lbfgs):
         return super().snapshot() | {"axes": self._rotation.axes}
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
-        self._rotation.axes[:] = snapshot["axes"]  # another LAPACK may have flipped some
+        self._rotation.axes[:] = snapshot["axes"]  # Another LAPACK may have given other signs.
         super().restore(snapshot)

@@ -15,6 +15,8 @@ cdef enum:
 
 @cython.final
 cdef class _Shard:
+    """Typed views of a shard's arrays, for use without the GIL."""
+
     cdef const int64_t[::1] token_starts
     cdef const int32_t[::1] attributes
     cdef const float[::1] values
@@ -40,13 +42,14 @@ cdef class _Shard:
 
 
 def tally(shards, int64_t n_attributes, int n_labels):
-    """For each attribute: its count, signature, summed squared values and a bit for each label.
+    """Return each attribute's count, signature, sum of squared values and set of labels.
 
-    The signature is a sum of hashes of (token, value), so attributes that occur alike share one.
+    The signature is a sum of hashes of (token, value), so twins have the same one. The set has a
+    bit for each label that the attribute occurs with.
     """
     table = np.zeros((n_attributes, 2 + (n_labels + 63) // 64), np.uint64)
     cdef uint64_t[:, ::1] rows = table
-    cdef double[::1] excess = np.zeros(n_attributes)  # of the squares over 1
+    cdef double[::1] excess = np.zeros(n_attributes)  # the sum of value^2 - 1
     cdef uint64_t* row
     cdef float value
     cdef uint64_t serial = 0, token_hash, signature
@@ -79,7 +82,7 @@ def tally(shards, int64_t n_attributes, int n_labels):
 
 
 def unpack_labels(const uint64_t[:, ::1] bits):
-    """The number of set bits in each row, and all their positions."""
+    """Turn rows of bits into the number of labels in each row, and those labels end to end."""
     cdef int64_t[::1] sizes = np.zeros(bits.shape[0], np.int64)
     cdef int64_t a, word, n = 0
     cdef uint64_t rest
@@ -104,7 +107,10 @@ def unpack_labels(const uint64_t[:, ::1] bits):
 
 
 def count_cooccurrences(shards, const int64_t[::1] starts, const int32_t[::1] labels):
-    """How often each attribute occurs with each of its `labels`, which must list them all."""
+    """Count how often each attribute a occurs with each of `labels[starts[a]:starts[a + 1]]`.
+
+    Those must be sorted, and must include every label that the attribute occurs with.
+    """
     cdef int64_t[::1] counts = np.zeros(labels.shape[0], np.int64)
     cdef int64_t token, entry, pair, n_named, k
     cdef const int32_t* named
@@ -115,7 +121,8 @@ def count_cooccurrences(shards, const int64_t[::1] starts, const int32_t[::1] la
                 n_named = shard.named_labels(token, &named)
                 for entry in range(shard.token_starts[token], shard.token_starts[token + 1]):
                     pair = starts[shard.attributes[entry]]
-                    for k in range(n_named):  # a set's members rise, as an attribute's labels do
+                    # Both lists of labels are sorted, so one scan finds them all.
+                    for k in range(n_named):
                         while labels[pair] != named[k]:
                             pair += 1
                         counts[pair] += 1

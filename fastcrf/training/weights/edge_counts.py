@@ -1,6 +1,6 @@
-"""Which pairs of adjacent labels the data shows, alone and with each edge attribute.
+"""Count the pairs of adjacent labels in the data, alone and with each edge attribute.
 
-A partial label shows each label that it names, and an unknown one shows none.
+A partial label counts for each label that it names, and an unknown label counts for none.
 """
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..data.dataset import Dataset
 
 
 def seen_transitions(dataset: Dataset) -> Bools:
+    """A (labels, labels) table of whether the data has each label followed by each other."""
     seen = dataset.pair_counts()[:-1, :-1] > 0
     for batch, labelling, _ in dataset.shards:
         if labelling.is_partial:
@@ -31,7 +32,7 @@ def count_edge_pairs(dataset: Dataset, is_edge: Bools) -> tuple[Keys, Doubles]:
 
 
 def count_edge_entries(dataset: Dataset, is_edge: Bools) -> Int64s:
-    """How many edges each attribute weighs."""
+    """For each attribute, the number of edges that it occurs on; 0 unless it `is_edge`."""
     counts = np.zeros(len(is_edge), np.int64)
     for shard in dataset.shards if is_edge.any() else ():
         np.add.at(counts, _edge_entries(shard.batch, is_edge)[0], 1)
@@ -47,6 +48,7 @@ def _edge_entries(batch: Batch, is_edge: Bools) -> tuple[Integers, Integers]:
 
 
 def _ends_an_edge(batch: Batch) -> Bools:
+    """For each token, whether another comes before it in its sequence."""
     ends = np.ones(batch.starts[-1] + 1, np.bool_)
     ends[batch.starts] = False
     return ends[:-1]
@@ -55,11 +57,14 @@ def _ends_an_edge(batch: Batch) -> Bools:
 def _named_pairs(
     attributes: Integers, tokens: Integers, labelling: Labelling
 ) -> tuple[Keys, Integers]:
-    """Keys, not all distinct, and their counts."""
+    """The keys of these attributes with the labels at and before their tokens, and their counts.
+
+    A key may occur more than once.
+    """
     before, after = labelling.ids[tokens - 1], labelling.ids[tokens]
     if not labelling.is_partial:
         return np.unique(pack(attributes, before, after), return_counts=True)
-    # Sets multiply out, so equal cases are merged first.
+    # Two sets of labels expand to all their pairs, so equal cases are merged first.
     cases, counts = np.unique([attributes, before, after], axis=1, return_counts=True)
     owners, previous = labelling.spread(cases[1])
     picks, labels = labelling.spread(cases[2][owners])

@@ -1,4 +1,4 @@
-"""Choose the weights that a model will have, and the fewer that training needs to find."""
+"""Choose the weights that a model will have, and the smaller set that training has to find."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,30 +24,31 @@ MAX_WEIGHTS = 2**31 - 1
 
 @dataclass(frozen=True)
 class Selection:
-    """Attributes that occur at the same tokens with the same values are twins.
+    """The weights to train, and how they map to the weights of the model.
 
-    Twins have equal optimal weights, so k of them train as one weight w, with c2 / k and the same
-    c1, and then each gets w / k. Most attributes occur once, so this spares many weights.
+    Attributes that occur at the same tokens with the same values are twins. Twins have equal
+    optimal weights, so k of them train as one weight w, with c2 / k and the same c1, and then each
+    gets w / k. Most attributes occur once, so this spares many weights.
     """
 
-    n_weights: int  # of the model
-    trained: WeightIndex  # only the first of each set of twins has weights here
-    first_twin: NDArray[np.intp]  # by attribute
-    n_twins: NDArray[np.intp]  # by attribute: the size of the set that it is the first of
-    frequencies: Int64s  # by attribute
+    n_weights: int  # the number in the model, where each twin has its own
+    trained: WeightIndex  # Only the first of each set of twins has weights here.
+    first_twin: NDArray[np.intp]  # by attribute: the first of its set of twins
+    n_twins: NDArray[np.intp]  # by attribute: the size of its set if it is the first, and else 0
+    frequencies: Int64s  # by attribute: how often it occurs
     squares: Doubles  # by attribute: the sum of its squared values
 
     @cached_property
     def copies(self) -> Floats:
-        """k for each trained weight."""
+        """For each trained weight, the number k of equal weights that it is the sum of."""
         return self._by_weight(self.n_twins)
 
     @cached_property
     def scales(self) -> Floats:
-        """For each trained weight, the root mean square of its attribute's values, if over 1."""
+        """For each trained weight, the root mean square of its attribute's values (at least 1)."""
         means = self.squares / np.maximum(self.frequencies, 1)
         if means.max(initial=0) <= 1:
-            return np.broadcast_to(np.float32(1), self.copies.shape)  # which takes no memory
+            return np.broadcast_to(np.float32(1), self.copies.shape)  # This view takes no memory.
         return self._by_weight(np.sqrt(np.maximum(means, 1)))
 
     def penalty(self, trained: Floats, c1: float, c2: float) -> float:
@@ -55,7 +56,10 @@ class Selection:
         return float(np.sum(sizes * (c1 + c2 * sizes / self.copies), dtype=np.float64))
 
     def expand(self, trained: Floats) -> tuple[Int64s, WeightIndex, Floats]:
-        """The model's attributes, commonest first, and its weights, without those that are zero."""
+        """Give each twin its share of the trained weights, and drop those that are zero.
+
+        Return the ids of the attributes that remain, commonest first, their index and the weights.
+        """
         weight_index, weights = self.trained.without_zeros(trained / self.copies)
         attributes = np.flatnonzero(weight_index.sizes[self.first_twin])
         tiers = frequency_tiers(self.frequencies[attributes])
@@ -63,14 +67,20 @@ class Selection:
         return attributes, *weight_index.take(self.first_twin[attributes], weights)
 
     def condense(self, keys: Keys, weights: Floats) -> Floats:
-        """Trained weights that score the dataset as these do; keys that it lacks are dropped."""
+        """Turn a model's weights into trained weights that score the dataset in the same way.
+
+        The weights of twins are added up, and keys that have no trained weight are dropped.
+        """
         attributes, previous, labels = unpack(keys)
         trained = self.trained.keys()
         places, found = find(trained, pack(self._first_twins(attributes), previous, labels))
         return np.bincount(places[found], weights[found], len(trained)).astype(np.float32)
 
     def condense_batch(self, batch: Batch) -> Batch:
-        """Other data for the trained weights. Twins need not occur together there."""
+        """Rewrite a batch of other data so that the trained weights can score it.
+
+        Twins need not occur together there, so each becomes its first twin with 1 / k of its value.
+        """
         attributes = self._first_twins(batch.attributes).astype(np.int32)
         shares = np.reciprocal(np.append(self.n_twins, 1)[attributes], dtype=np.float32)
         values = shares if batch.values is None else shares * batch.values
@@ -87,7 +97,11 @@ class Selection:
 def select_weights(
     dataset: Dataset, features: FeatureParameters, footprint: Footprint, known: Keys | None = None
 ) -> Selection:
-    """The weights that the data calls for. `known` ones join them, and then there are no twins."""
+    """Choose the weights that the data calls for, and refuse if they would not fit in memory.
+
+    `known` adds weights that this data may never show, for `partial_fit`. No attributes are then
+    treated as twins.
+    """
     n_attributes, n_labels = len(dataset.attributes), len(dataset.labels)
     frequencies, signatures, squares, seen = tally(dataset.shards, n_attributes, n_labels)
     in_vector = np.zeros(n_attributes, np.bool_)
@@ -99,13 +113,14 @@ def select_weights(
     is_edge = _edge_attributes(dataset, features)
     if features.edge_prefix and known is None and not is_edge.any():
         warn(f"no attribute starts with {features.edge_prefix!r}")
+    # An edge attribute is never the twin of a plain one, and a vector's element has no twin.
     signatures[is_edge] = ~signatures[is_edge]
-    signatures[in_vector] = 1 + np.flatnonzero(in_vector)  # like no other
+    signatures[in_vector] = 1 + np.flatnonzero(in_vector)
     first_twin = _first_equal(signatures) if known is None else np.arange(n_attributes)
     n_twins = np.bincount(first_twin, minlength=n_attributes)
     is_first = n_twins > 0
 
-    # An attribute has weights for the outcomes that are listed, or else it is full, and has all.
+    # A "full" attribute has a weight for every outcome. The others have only those in `listed`.
     if features.all_possible_states:
         counts = np.where(is_edge, count_edge_entries(dataset, is_edge), frequencies)
         is_full = in_vector | (counts >= max(features.min_freq, 1))
@@ -146,6 +161,7 @@ def _transitions(dataset: Dataset, features: FeatureParameters) -> Bools:
 def _seen_index(
     dataset: Dataset, features: FeatureParameters, seen: NDArray[np.uint64], is_edge: Bools
 ) -> WeightIndex:
+    """Index the transitions, and the attribute-outcome pairs seen at least `min_freq` times."""
     weight_index = WeightIndex.from_sizes(_transitions(dataset, features), *unpack_labels(seen))
     if features.min_freq > 1:
         counts = count_cooccurrences(dataset.shards, weight_index.starts, weight_index.outcomes)
