@@ -1,3 +1,5 @@
+"""Types for _core.pyx and its includes in _bindings/, which hold the documentation."""
+
 from typing import Any, final
 
 import numpy as np

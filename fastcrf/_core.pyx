@@ -1,6 +1,7 @@
 """The one door to the kernels: it picks a build, checks shapes and ranges, and releases the GIL.
 
-_kernels/types.pxd defines the terms: row, stride, table, slot, chain and plan.
+This file holds what the bindings share, and ends by including them from _bindings/.
+_kernels/types.pxd defines the terms: row, stride, table, slot, chain, step, bundle and plan.
 """
 
 cimport cython
@@ -35,9 +36,10 @@ from ._kernels.types cimport (
 )
 
 cdef enum:
-    CACHE_LINE = 64
+    CACHE_LINE = 64  # in bytes
 
-# A universal macOS binary has only the baseline, whatever the processor.
+# These are the builds that are installed and that this CPU runs, narrowest first. A universal macOS
+# binary has only the baseline, whatever the processor.
 BUILDS = tuple([
     name
     for name, runs in [("baseline", True), ("avx2", cpu_has_avx2()), ("avx512", cpu_has_avx512())]
@@ -50,6 +52,7 @@ if BUILD not in BUILDS:
 cdef types.Kernels* kernels = <types.Kernels*>PyCapsule_GetPointer(
     import_module(f"fastcrf._kernels.builds.{BUILD}").capsule, "fastcrf.kernels"
 )
+# Python code reads these copies of the kernels' constants, which simd.h and types.pxd define.
 LANES = kernels.lanes
 BUNDLE_SIZE = BUNDLE
 LABEL_BITS = types.LABEL_BITS
@@ -62,7 +65,23 @@ RULES = {
 
 
 class NoPathError(ValueError):
-    """Every labelling of some sequence is forbidden."""
+    """Raised when every labelling of some sequence is forbidden.
+
+    Constraints, `allowed` labels and scores of -inf all forbid labellings, and together they can
+    leave none. This is a subclass of `ValueError`.
+
+    Example:
+        BIO's constraints do not let a sequence start with "I-LOC":
+
+        >>> from fastcrf import CRF, NoPathError
+        >>> X = [[{"word": "New"}, {"word": "York"}]]
+        >>> crf = CRF(constraints="auto").fit(X, [["B-LOC", "I-LOC"]])
+        >>> try:
+        ...     crf.predict(X, allowed=[["I-LOC", None]])
+        ... except NoPathError as error:
+        ...     print(error)
+        sequence 0 has no labelling that keeps to the constraints and its allowed labels
+    """
 
 
 cdef int _require(bint condition, str problem) except -1:
@@ -80,12 +99,12 @@ ctypedef fused item:
 
 @cython.boundscheck(False)
 cdef inline const item* _start(const item[::1] view) noexcept nogil:
-    """Where an array lies. It may be empty, which a build with bounds checks must allow."""
+    """Return an array's address. Bounds checks are always off here, as the array may be empty."""
     return &view[0]
 
 
 cdef bint _are_offsets(const int64_t[::1] offsets, int64_t total) noexcept:
-    """Do they rise from 0 to `total`?"""
+    """Return whether the offsets go from 0 to `total` without ever falling."""
     cdef Py_ssize_t n = offsets.shape[0], i
     cdef bint rising = n > 0 and offsets[0] == 0 and offsets[n - 1] == total
     for i in range(1, n):
@@ -94,6 +113,7 @@ cdef bint _are_offsets(const int64_t[::1] offsets, int64_t total) noexcept:
 
 
 cdef bint _are_within(const int32_t* ids, int64_t n, int32_t lowest, int64_t count) noexcept:
+    """Return whether lowest <= id < count for each of n ids."""
     cdef int32_t low = lowest, high = -1
     cdef int64_t i
     for i in range(n):
@@ -118,9 +138,9 @@ cdef int64_t _round_up(int64_t n, int64_t multiple) noexcept nogil:
 
 
 def zeros(int64_t n_vectors, int64_t size):
-    """Float32 vectors that start on cache lines, padded to whole lines.
+    """Return `n_vectors` rows of float32 zeros, each aligned and padded to whole cache lines.
 
-    They share one allocation, which is more likely to get huge pages than several.
+    The rows share one allocation, which is more likely to get huge pages than several.
     """
     cdef int64_t per_line = CACHE_LINE // sizeof(float), padded = _round_up(size, per_line)
     memory = np.zeros(n_vectors * padded + per_line, np.float32)
@@ -144,10 +164,10 @@ cdef class _Flushed:
 
 @cython.final
 cdef class _Arena:
-    """Aligned arrays that are freed together."""
+    """The owner of some arrays that are aligned to cache lines and are freed together with it."""
 
     cdef list buffers
-    cdef object interruption  # what stopped the kernel that was using them
+    cdef object interruption  # the exception that stopped the kernel that was using the arrays
 
     def __cinit__(self):
         self.buffers = []
@@ -173,6 +193,7 @@ cdef class _Arena:
 
 
 cdef bint _should_stop(void* arena) noexcept with gil:
+    """Tell a kernel whether to stop, as after Ctrl-C, and keep the exception for `_raise_for`."""
     try:
         PyErr_CheckSignals()
         raise_if_stopping()

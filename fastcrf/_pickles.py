@@ -1,6 +1,6 @@
-"""Open the pickles that name internal classes by the places that they once had.
+"""Load old pickles, which name internal classes by modules and names that have since changed.
 
-Today's pickles hold plain values (see `Estimator.__getstate__`), so this list never grows.
+A new pickle holds plain values (see `Estimator.__getstate__`), so these lists never need to grow.
 """
 
 from importlib import import_module
@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# These are the modules that have moved, and the classes in them that have been renamed.
+# These map the modules and classes that old pickles name to the ones that replace them.
 MOVED = {
     "fastcrf._strings": "_base.strings",
     "fastcrf.corpora.several": "corpora.concatenation",
@@ -25,7 +25,7 @@ RENAMED = {"Cutting": "Tokenization", "IncrementalFit": "PartlyTrained", "Ledger
 
 
 class OldModules:
-    """An import hook that makes up each old module when a pickle asks for it."""
+    """An import hook that builds each module of `MOVED` from its replacement, on demand."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]
@@ -37,7 +37,8 @@ class OldModules:
         new = vars(import_module(f"fastcrf.{MOVED[module.__name__]}"))
         names = {name: value for name, value in new.items() if not name.startswith("__")}
         names |= {old: new[name] for old, name in RENAMED.items() if name in new}
-        # These two had the attribute `cutting`, which is now `tokenization`.
+        # Old pickles of these two call `tokenization` `cutting`, so each loads through a subclass
+        # that renames the attribute.
         for old, name in ("Fit", "TrainedModel"), ("TextSentence", "TextSentence"):
             if name in new:
                 names[old] = type(name, (new[name],), _OLD_METHODS)
@@ -45,13 +46,17 @@ class OldModules:
 
 
 def _read(data: bytes, name: str) -> Any:
+    """Stand in for `Fit.read`, which old pickles call. `_set_state` then finishes the object."""
     trained = import_module("fastcrf.formats.native").read(data, name)
     trained.__class__ = import_module("fastcrf.training.fit").Fit
     return trained
 
 
 def _set_state(self: Any, state: Any) -> None:
-    """Take the old state, which is a pair for a class with slots, and become today's class."""
+    """Load an old state, and turn the object from the stand-in subclass into the real class.
+
+    The state is a pair if the old class had `__slots__`.
+    """
     vars(self).update(state[1] if isinstance(state, tuple) else state)
     self.tokenization = vars(self).pop("cutting")
     self.__class__ = type(self).__base__

@@ -15,21 +15,21 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 
 def offsets(sizes: ArrayLike) -> NDArray[np.int64]:
-    """Where each row starts, and then where the last one ends."""
+    """Return where each row of these sizes starts, and then where the last one ends."""
     starts = np.zeros(np.size(sizes) + 1, np.int64)
     np.cumsum(sizes, dtype=np.int64, out=starts[1:])
     return starts
 
 
 def runs(firsts: Integers, sizes: Integers) -> NDArray[np.int64]:
-    """The ranges from each of `firsts`, end to end."""
+    """Return the concatenation of range(first, first + size), for each first and size."""
     indices: NDArray[np.int64] = (firsts - offsets(sizes)[:-1]).repeat(sizes)
     indices += np.arange(len(indices))
     return indices
 
 
 def row_of(starts: Integers, indices: Integers | int) -> NDArray[np.intp]:
-    """The row that holds each index."""
+    """Return the row that holds each index, given the rows' offsets."""
     return np.asarray(np.searchsorted(starts, indices, side="right") - 1)
 
 
@@ -39,6 +39,6 @@ def check_count(n: object) -> None:
 
 
 def aligned(values: ArrayLike) -> NDArray[Any]:
-    """As an array, copied if it lies at an address where the kernels could not read it."""
+    """Return the values as an array, copied if their address is not aligned for their type."""
     array = np.asarray(values)
     return array if array.flags.aligned else array.copy()

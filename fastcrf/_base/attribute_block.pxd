@@ -1,3 +1,5 @@
+"""The fields and inline methods of `AttributeBlock`, for the Cython modules that fill one."""
+
 cimport cython
 from libc.stdint cimport int64_t
 
@@ -6,20 +8,23 @@ from .strings cimport Strings, StringTable
 
 
 cdef inline bint is_usable(double value) noexcept nogil:
-    """Within the limit that keeps squares and scores finite in float32. NaN is not."""
+    """Return whether a value is small enough that squares and scores stay finite in float32.
+
+    NaN is not usable.
+    """
     return -1e15 <= value <= 1e15
 
 
 @cython.final
 cdef class AttributeBlock:
-    cdef Strings names  # those that `number` has not yet turned into ids
-    cdef Buffer ids
-    cdef Buffer values
-    cdef Buffer token_starts
-    cdef Buffer starts
+    cdef Strings names  # the entries' names that `number` has not yet turned into ids
+    cdef Buffer ids  # int32, one for each entry that has been numbered
+    cdef Buffer values  # float32, (n_entries,)
+    cdef Buffer token_starts  # int64, (n_tokens + 1,): each token's first entry
+    cdef Buffer starts  # int64, (sequences + 1,): each sequence's first token
     cdef int64_t n_entries
     cdef readonly int64_t n_tokens
-    cdef bint has_values
+    cdef bint has_values  # This is set once any value is not 1.
 
     cdef inline int end_attribute(self, float value) except -1:
         """End the entry whose name has been written to `names`."""

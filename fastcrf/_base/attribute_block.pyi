@@ -1,3 +1,5 @@
+"""Types for attribute_block.pyx, which holds the documentation."""
+
 from typing import final
 
 from .arrays import Floats, Int32s, Int64s

@@ -27,6 +27,12 @@ cdef int _append_offsets(Buffer buffer, Buffer other, int64_t shift) except -1:
 @cython.no_gc
 @cython.freelist(2)
 cdef class AttributeBlock:
+    """Sequences of attributes in native buffers, on their way to becoming a `Batch`.
+
+    The code that fills a block writes each attribute's name to `names`, and calls `end_attribute`,
+    `end_token` and `end_sequence` as it goes. `number` then replaces the names with ids.
+    """
+
     def __cinit__(self):
         self.names = Strings.__new__(Strings)
         self.ids = Buffer.__new__(Buffer)
@@ -37,7 +43,10 @@ cdef class AttributeBlock:
         push(self.starts, <int64_t>0)
 
     cdef int reserve_like(self, AttributeBlock other) except -1:
-        """Growing by doubling would copy it all, and touch twice the pages."""
+        """Reserve a little more room than another block has used.
+
+        Growing by doubling instead would copy everything, and touch twice as many pages.
+        """
         self.names.text.grow(other.names.text.size * 9 // 8)
         self.names.offsets.grow(other.names.offsets.size * 9 // 8)
         return self.values.grow(other.values.size * 9 // 8)
@@ -49,7 +58,10 @@ cdef class AttributeBlock:
         return 0
 
     def numbered(self, StringTable table not None, bint grow):
-        """Itself, with ids from `table` in place of its names."""
+        """Replace the names with ids from `table`, and return this block.
+
+        A name that the table lacks is added to it if `grow`, and otherwise gets -1.
+        """
         with nogil:
             self.number(table, grow)
         return self
@@ -65,7 +77,7 @@ cdef class AttributeBlock:
         self.has_values |= other.has_values
 
     def to_arrays(self):
-        """The fields of a `Batch`."""
+        """Return the first four fields of a `Batch`. The block must be numbered."""
         return (
             self.starts.to_array(np.int64),
             self.token_starts.to_array(np.int64),

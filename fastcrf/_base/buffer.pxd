@@ -1,3 +1,5 @@
+"""The fields and inline methods of `Buffer`, so that other Cython modules can append quickly."""
+
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
@@ -12,7 +14,7 @@ ctypedef fused number:
 cdef class Buffer:
     cdef char* data
     cdef int64_t size  # in bytes
-    cdef int64_t capacity
+    cdef int64_t capacity  # in bytes
 
     cdef int grow(self, int64_t n_bytes) except -1 nogil
     cdef object to_array(self, dtype)

@@ -7,17 +7,20 @@ from libc.stdlib cimport free, realloc
 import numpy as np
 
 cdef enum:
-    SLACK = 16  # spare bytes past the end, so that strings can move 16 bytes at a time
-    FIRST_BYTES = 768  # enough for a short sequence, and still among malloc's quick sizes
+    SLACK = 16  # These spare bytes past the end let strings be read and moved 16 bytes at a time.
+    FIRST_BYTES = 768  # This holds a short sequence, and is small enough for malloc's fast path.
 
 
 @cython.final
 @cython.freelist(16)
 cdef class Buffer:
+    """An array of bytes that can grow without the GIL. Growing may move its data."""
+
     def __dealloc__(self):
         free(self.data)
 
     cdef int grow(self, int64_t n_bytes) except -1 nogil:
+        """Make room for at least `n_bytes` more, without changing `size`."""
         cdef int64_t capacity = max(2 * self.capacity, self.size + n_bytes + 1, FIRST_BYTES)
         cdef char* data = <char*>realloc(self.data, capacity + SLACK)
         if data == NULL:
@@ -27,5 +30,5 @@ cdef class Buffer:
         return 0
 
     cdef object to_array(self, dtype):
-        """A read-only copy."""
+        """Return a read-only copy of the content, as a NumPy array."""
         return np.frombuffer(self.data[:self.size] if self.size else b"", dtype)

@@ -15,7 +15,10 @@ def warn(message: str) -> None:
 
 
 def located(place: str, error: Exception) -> Exception:
-    """The error again, after `place`. A key that it already names continues the place."""
+    """Return a TypeError or ValueError whose message is `place` and then that of `error`.
+
+    A message that starts by naming a key continues the place: "sequence 0, token 1, key 'a': ...".
+    """
     problem = str(error)
     kind = TypeError if isinstance(error, TypeError) else ValueError
     return kind(f"{place}{', ' if problem.startswith('key ') else ': '}{problem}")

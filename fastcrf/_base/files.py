@@ -12,7 +12,7 @@ from typing import IO, TypeAlias
 
 FilePath: TypeAlias = "str | os.PathLike[str]"
 
-MAX_LINKS = 40
+MAX_LINKS = 40  # At most this many symbolic links are followed, as on Linux.
 
 
 def check_writable(path: FilePath) -> None:
@@ -76,7 +76,7 @@ def remove_leftovers(path: FilePath) -> None:
 
 
 def is_stream(path: FilePath) -> bool:
-    """Tell a device, a pipe or an open descriptor, which is written to and never replaced."""
+    """Return whether `path` is a device, a pipe or an open descriptor, which is never replaced."""
     is_device = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
     return is_device or _descriptor(path) is not None
 
@@ -104,7 +104,10 @@ def handling(number: int, usual: object, handler: Callable[[], None]) -> Iterato
 
 
 def _descriptor(path: FilePath) -> int | None:
-    """The open file that a name such as /dev/stdout stands for. Reopening it would empty it."""
+    """Return the descriptor that a name such as /dev/stdout stands for, if any.
+
+    The caller writes to the descriptor, because opening the name again would empty its file.
+    """
     for _ in range(MAX_LINKS):
         folder, name = os.path.split(path)
         if name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd"):

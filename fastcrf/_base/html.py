@@ -32,18 +32,21 @@ _STYLE = """
 
 
 class Html(str):
-    """Markup that is ready, as opposed to text."""
+    """A string of finished markup, which `element` does not escape."""
 
 
 def element(name: str, *children: str, **attributes: str) -> Html:
-    """An attribute's name may end in an underscore, as `class_` must."""
+    """Build an element, escaping its attributes and any children that are not `Html`.
+
+    An attribute's name may end in an underscore, as `class_` must.
+    """
     opening = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items())
     content = "".join(child if isinstance(child, Html) else escape(child) for child in children)
     return Html(f"<{name}{opening}>{content}</{name}>")
 
 
 def page(title: str, body: Html) -> str:
-    """A whole document, which may load nothing and run nothing."""
+    """Return a whole document, whose security policy lets it load nothing and run nothing."""
     policy = "default-src 'none'; style-src 'unsafe-inline'"
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
@@ -55,6 +58,7 @@ def page(title: str, body: Html) -> str:
 
 
 def card(title: Html, rows: Iterable[tuple[str, float]], scale: float) -> Html:
+    """Build a titled table of (name, weight) rows. A weight of `scale` gets the deepest shade."""
     lines = (
         row(number(f"{weight:+.2f}", weight / scale), element("td", isolated(name)))
         for name, weight in rows
@@ -63,6 +67,7 @@ def card(title: Html, rows: Iterable[tuple[str, float]], scale: float) -> Html:
 
 
 def number(text: str, shade: float = 0, **attributes: str) -> Html:
+    """Build a numeric cell, shaded blue for a `shade` up to 1 and red for one down to -1."""
     if shade:
         colour = "50, 120, 230" if shade > 0 else "230, 70, 50"
         attributes["style"] = f"background: rgba({colour}, {0.65 * min(abs(shade), 1) ** 0.7:.2f})"
@@ -70,7 +75,7 @@ def number(text: str, shade: float = 0, **attributes: str) -> Html:
 
 
 def isolated(value: object) -> Html:
-    """Isolated, so that right-to-left text cannot reorder what is around it."""
+    """Wrap a value in <bdi>, so that right-to-left text cannot reorder what is around it."""
     return element("bdi", visible(str(value)))
 
 
@@ -79,6 +84,7 @@ def row(*cells: Html) -> Html:
 
 
 def picture(*parts: Html) -> Html:
+    """Wrap the parts with their style sheet, ready for a notebook or for `page`."""
     # The last two classes stop Jupyter from setting text between dollar signs as mathematics.
     classes = "fastcrf tex2jax_ignore mathjax_ignore"
     return element("div", element("style", Html(_STYLE)), *parts, class_=classes)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
+# Linux lists this process's control groups in the first, and keeps their limits under the second.
 OWN_GROUPS = "/proc/self/cgroup"
 GROUPS = "/sys/fs/cgroup"
 
@@ -17,17 +18,21 @@ def usable_cores() -> int:
 
 
 def memory_limit() -> float:
-    """The bytes of memory, or infinity where the system does not tell, as on Windows."""
+    """Return the bytes that this process may use, or infinity if that is unknown, as on Windows."""
     return min([math.inf, *_memory_limits(), *_process_limits()])
 
 
 def resident_bytes() -> int:
+    """Return the memory that this process occupies, or 0 on a system without Linux's /proc."""
     return int((_words("/proc/self/statm") or ["0", "0"])[1]) * mmap.PAGESIZE
 
 
 @cache
 def _cpu_quotas() -> list[int]:
-    """Each group's CPU time in whole cores. Version 2 has one file for it, and version 1 two."""
+    """Return each control group's CPU quota, rounded up to whole cores.
+
+    Version 2 of control groups keeps the quota and its period in one file, and version 1 in two.
+    """
     quotas = []
     for folder in _group_folders("cpu"):
         words = _words(f"{folder}/cpu.max") or [
@@ -58,7 +63,7 @@ def _process_limits() -> list[int]:
 
 
 def _group_folders(controller: str) -> Iterator[str]:
-    """The folders of Linux's control group for this process, and of the groups above it."""
+    """Yield the folders of this process's control group, and of the groups above it."""
     for line in _words(OWN_GROUPS):
         _, controllers, group = [*line.split(":", 2), "", ""][:3]
         if controllers == "" or controller in controllers.split(","):

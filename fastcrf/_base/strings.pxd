@@ -1,3 +1,5 @@
+"""The fields and inline methods of strings.pyx's classes, for other Cython modules."""
+
 cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DATA, PyUnicode_GET_LENGTH
 from libc.stdint cimport int32_t, int64_t, uint32_t
@@ -11,8 +13,8 @@ cdef extern from "Python.h":
 
 @cython.final
 cdef class Strings:
-    cdef Buffer text
-    cdef Buffer offsets  # int64; one more than there are strings
+    cdef Buffer text  # the bytes of all the strings, end to end
+    cdef Buffer offsets  # int64, (count + 1,): where each string starts in `text`
     cdef int64_t count
 
     cdef inline int write(self, const char* piece, int64_t length) except -1 nogil:
@@ -71,7 +73,7 @@ cdef struct Bucket:
 @cython.final
 cdef class StringTable:
     cdef readonly Strings strings
-    cdef Bucket* buckets
+    cdef Bucket* buckets  # (mask + 1,), a power of two; probed linearly
     cdef uint32_t mask
 
     cdef int resolve(self, Strings keys, int32_t* ids, bint grow) except -1 nogil

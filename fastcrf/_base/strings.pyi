@@ -1,3 +1,5 @@
+"""Types for strings.pyx, which holds the documentation."""
+
 from collections.abc import Iterable
 from typing import final
 

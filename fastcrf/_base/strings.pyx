@@ -12,10 +12,10 @@ from .buffer cimport Buffer, push
 from .prefetch cimport prefetch
 
 cdef enum:
-    RUN = 64  # keys hashed ahead of their look-ups, so that the cache misses overlap
-    CACHED_STRINGS = 1 << 14  # a table this small needs no more prefetching than that
+    RUN = 64  # This many keys are hashed ahead of their look-ups, so that cache misses overlap.
+    CACHED_STRINGS = 1 << 14  # Up to this many strings stay in the cache without prefetching.
 
-# 16 bytes of ones, then 16 of zeros: a window on it masks off what follows a string's end.
+# KEEP is 16 bytes of ones, then 16 of zeros. A window on it masks off what follows a string's end.
 cdef char[32] KEEP
 memset(KEEP, 0xff, 16)
 
@@ -44,14 +44,14 @@ cdef class Strings:
         return self.write(other.text.data, other.text.size)
 
     cpdef list to_list(self):
-        """As str. Bytes that are not UTF-8 survive as surrogate escapes."""
+        """Return the strings as str. Bytes that are not UTF-8 survive as surrogate escapes."""
         return [
             PyUnicode_DecodeUTF8(self.start(i), self.length(i), "surrogateescape")
             for i in range(self.count)
         ]
 
     def to_arrays(self):
-        """The bytes of all the strings, and the length of each."""
+        """Return the bytes of all the strings, and the length of each."""
         return self.text.to_array(np.uint8), np.diff(self.offsets.to_array(np.int64))
 
     @staticmethod
@@ -80,7 +80,7 @@ cdef class Strings:
         return strings
 
     def start_with(self, str prefix not None):
-        """Which strings do, as an array of bool."""
+        """Return an array of bool that marks the strings that start with `prefix`."""
         cdef bytes wanted = prefix.encode()
         cdef int64_t size = len(wanted), i
         cdef uint8_t[::1] found = np.empty(self.count, np.uint8)
@@ -140,7 +140,10 @@ cdef inline bint _equal(const char* a, const char* b, int64_t length) noexcept n
 
 @cython.final
 cdef class StringTable:
-    """Numbers distinct strings as they come. Threads may share a table that is not growing."""
+    """A hash table that numbers distinct strings in the order that they come.
+
+    Threads may share a table as long as it is not growing.
+    """
 
     def __cinit__(self, Strings strings=None):
         cdef Buffer ids
@@ -160,7 +163,7 @@ cdef class StringTable:
         return StringTable, (self.strings,)
 
     def number(self, Strings keys not None, bint grow):
-        """`resolve`, into an array."""
+        """Return the keys' numbers as an array; see `resolve`."""
         result = np.empty(keys.count, np.int32)
         cdef int32_t[::1] ids = result
         if keys.count:
@@ -168,7 +171,7 @@ cdef class StringTable:
         return result
 
     cdef int resolve(self, Strings keys, int32_t* ids, bint grow) except -1 nogil:
-        """Each key's number. A new key is added if `grow`, and otherwise gets -1."""
+        """Write each key's number to `ids`. A new key is added if `grow`, and otherwise gets -1."""
         cdef uint32_t hashes[RUN]
         cdef int64_t first = 0, n, i
         while first < keys.count:

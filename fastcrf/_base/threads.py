@@ -17,24 +17,31 @@ if TYPE_CHECKING:
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
-Slice = tuple[int, int]
+Slice = tuple[int, int]  # (first, last) of a vector's elements, with `last` excluded
 
-SLICE_ALIGNMENT = 16  # floats in a cache line
-MIN_SLICE = 1 << 15  # a shorter pass over a vector ends before a thread has woken
+SLICE_ALIGNMENT = 16  # Slices start on cache lines, which hold this many floats.
+MIN_SLICE = 1 << 15  # A pass over fewer elements would end before a thread had woken.
 
 
 _this_thread = threading.local()
 
 
 def raise_if_stopping() -> None:
-    """Long kernels call this, so that an error or Ctrl-C in the caller's thread ends them too."""
+    """Raise InterruptedError in a worker thread whose `Workers` are shutting down.
+
+    Long kernels call this, so that an error or Ctrl-C in the caller's thread ends them too.
+    """
     workers = getattr(_this_thread, "workers", None)
     if workers is not None and workers.stopping:
         raise InterruptedError
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """None is every usable core, up to OMP_NUM_THREADS; -1 is every core, -2 all but one."""
+    """Return the number of threads that `n_jobs` asks for.
+
+    None means every usable core, up to OMP_NUM_THREADS. -1 means every usable core, and -2 all but
+    one.
+    """
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
     cores = usable_cores()
@@ -45,7 +52,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 class Workers:
-    """Threads that start when first needed."""
+    """A pool of threads that start when first needed, and stop when its `with` block ends."""
 
     def __init__(self, n_jobs: int | None) -> None:
         self._n_jobs = n_jobs
@@ -65,12 +72,15 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
 
     def run(self, work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
-        """Work on the parts at once; there should be about as many as threads."""
+        """Work on all the parts at once, and return the results in order.
+
+        The caller's thread takes the first part. There should be about as many parts as threads.
+        """
         futures = [self._submit(work, part) for part in parts[1:]]
         return [work(parts[0]), *(future.result() for future in futures)]
 
     def stream(self, work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
-        """Results in order, while the caller's thread draws the parts, a few ahead."""
+        """Yield each part's result in order. The caller's thread reads the parts, a few ahead."""
         parts = iter(parts)
         head = list(islice(parts, 2))
         if len(head) < 2 or self.count == 1:

@@ -1,17 +1,23 @@
+# This defines `Decoder`, the fast path for tagging one short sequence.
+# It takes `kernels`, `_Arena` and the argument checks from _core.pyx, `Layout` from layout.pxi,
+# `_open_run` from lattice.pxi and `_take_offsets` from plan.pxi.
+
+# A sequence is short if it is within both of these limits.
 cdef enum:
     SHORT_TOKENS = 512
-    SHORT_WORK = 1 << 24  # about a millisecond, and far from the lattice's first poll
+    SHORT_WORK = 1 << 24  # This is about a millisecond, so the lattice never polls for Ctrl-C.
 
 
 @cython.final
 cdef class Decoder:
-    """Tags one short sequence a call, for which arrays and scratch would cost more than the work.
+    """A tagger for one short sequence at a time, which reuses its scratch and makes no arrays.
 
-    It runs no Python while it uses its scratch, so the GIL lets threads share it.
+    For such a sequence, setting those up would cost more than decoding it. The decoder keeps the
+    GIL and runs no Python while it uses its scratch, so threads can share it.
     """
 
     cdef Layout layout
-    cdef object table  # that the run points into
+    cdef object table  # The run points into this, so it must be kept alive.
     cdef tuple names
     cdef int64_t max_tokens
     cdef _Arena arena
@@ -34,7 +40,11 @@ cdef class Decoder:
         self.rows, self.pairs, self.pair_values = Buffer(), Buffer(), Buffer()
 
     def decode(self, AttributeBlock block not None):
-        """The best labels of the block's one sequence, or None if it takes a `Posterior`."""
+        """Return the best labels of the block's one sequence, or None if it needs a `Posterior`.
+
+        It needs one if it is empty or too long, if it has no legal path, or if the model has edge
+        attributes.
+        """
         cdef int32_t labels[SHORT_TOKENS]
         cdef int32_t* path = labels
         cdef int64_t t

@@ -1,3 +1,8 @@
+# These helpers allocate the `Lattice` and `Run` structs that the kernels work in, and run
+# forward-backward on one bundle.
+# They take `kernels`, `_Arena`, `_round_up` and `_should_stop` from _core.pyx, and `Layout` from
+# layout.pxi.
+
 cdef _Arena _open_lattice(Lattice* lattice, int n_labels, int64_t n_tokens, bint log_space):
     """Give a lattice room for `n_tokens`. It is valid while the returned arena lives."""
     cdef _Arena arena = _Arena.__new__(_Arena)
@@ -21,13 +26,14 @@ cdef _Arena _open_lattice(Lattice* lattice, int n_labels, int64_t n_tokens, bint
 
 
 cdef int _count_pairs_in(Lattice* lattice, _Arena arena) except -1:
+    """Give a lattice `pair_counts`, so that forward-backward sums its edge marginals."""
     cdef int64_t size = <int64_t>lattice.n_labels * lattice.stride
     lattice.pair_counts = <double*>arena.take_zeros(size, sizeof(double))
     return 0
 
 
 cdef int _sum_bundle(Lattice* lattice) noexcept nogil:
-    """`forward_backward`, with NO_PATH as its status if any sequence has none."""
+    """Run `forward_backward`, and return NO_PATH if any sequence has no legal path."""
     cdef int status = kernels.forward_backward(lattice), s
     for s in range(lattice.n_sequences if status == types.OK else 0):
         if lattice.log_z[s] == -INFINITY:

@@ -1,7 +1,11 @@
+# This defines `Layout`, which maps a model's weights to the slots of a table.
+# It takes `kernels`, `_Arena`, `zeros`, `_round_up`, `CACHE_LINE` and the argument checks from
+# _core.pyx, and nothing from the other includes.
+
 cdef inline int64_t _first_pair(
     const int32_t[::1] outcomes, int64_t start, int64_t end, int n_labels
 ) noexcept:
-    """Where an attribute's labels end, and its pairs of labels begin."""
+    """Return the index where an attribute's outcomes turn from labels to pairs of labels."""
     while start < end and 0 <= outcomes[start] < n_labels:
         start += 1
     return start
@@ -9,12 +13,19 @@ cdef inline int64_t _first_pair(
 
 @cython.final
 cdef class Layout:
-    """Which slot of a table holds each weight.
+    """A map from each weight of a model to the slot that holds it in a table.
 
-    The weights are the `transitions` that exist, row by row, and then each attribute's: one for
-    each of `outcomes[starts[a]:starts[a + 1]]`, first its labels and then its pairs of labels.
-    `dense` marks the attributes that get a row. Attributes of one `tier` lie together, so that the
-    frequent ones share cache lines. `is_local` and `fixed` are those of a run.
+    The weights are the transitions that exist, row by row, and then those of each attribute.
+
+    Args:
+        transitions: (labels, labels), true where a transition has a weight.
+        starts: (attributes + 1,), each attribute's first index in `outcomes`.
+        outcomes: What each attribute's weights score: first its labels, then its pairs of labels.
+        dense: (attributes,), true for the attributes that get a whole row.
+        tiers: (attributes,). Attributes of one tier lie together, so that the frequent ones share
+            cache lines.
+        is_local: Whether each step is normalised on its own, as in an MEMM.
+        fixed: A (labels + 3, labels) chain of scores that are not weights, or None.
     """
 
     cdef readonly int n_labels
@@ -23,15 +34,15 @@ cdef class Layout:
     cdef readonly int64_t n_weights
     cdef readonly int64_t n_slots
     cdef bint is_local
-    cdef const float* fixed
+    cdef const float* fixed  # a padded chain, or NULL
     cdef _Arena arena
-    cdef types.Tiles* tiles  # as a lattice's
-    cdef uint32_t* slots  # by weight
-    cdef Place* places  # by attribute, from -1
-    cdef int16_t* slot_labels  # by slot; set for the sparse ones
-    cdef int max_pairs
-    cdef EdgeEntry* edge_places  # by attribute, from -1; NULL if no weight is for a pair
-    cdef int32_t* slot_cells  # by slot; set for the sparse ones of edges
+    cdef types.Tiles* tiles  # (2,), as in `Lattice`; or NULL
+    cdef uint32_t* slots  # (n_weights,): each weight's slot
+    cdef Place* places  # (n_attributes,), after an empty places[-1] for unknown attributes
+    cdef int16_t* slot_labels  # by slot; set only for the packed slots of labels
+    cdef int max_pairs  # the most packed slots of any attribute, and at least 1
+    cdef EdgeEntry* edge_places  # indexed like `places`; NULL without edge attributes
+    cdef int32_t* slot_cells  # (n_slots,); set only for the packed slots of edge attributes
 
     def __cinit__(
         self, const uint8_t[:, ::1] transitions not None, const int64_t[::1] starts not None,
@@ -64,12 +75,13 @@ cdef class Layout:
             self._place_edges(self.slots + n_transitions, starts, outcomes)
 
     cdef int _list_tiles(self, transitions) except -1:
+        """List the tiles that hold a transition, unless they are too many to save any time."""
         cdef int n = self.n_labels, width = self.stride // kernels.lanes, side
         cdef types.Tiles* tiles = <types.Tiles*>self.arena.take(2, sizeof(types.Tiles))
         cdef const int32_t[::1] listed
         for side, table in enumerate((transitions, transitions.T)):
             held = np.logical_or.reduceat(table, np.arange(0, n, kernels.lanes), axis=1).T
-            if 3 * np.count_nonzero(held) > held.size:  # a tile costs more alone than in a row
+            if 3 * np.count_nonzero(held) > held.size:  # A tile costs more alone than in a row.
                 return 0
             starts = [0], np.cumsum(held.sum(axis=1))
             listed = np.concatenate([*starts, np.nonzero(held)[1]]).astype(np.int32)
@@ -133,7 +145,7 @@ cdef class Layout:
     cdef int _place_edges(
         self, uint32_t* slots, const int64_t[::1] starts, const int32_t[::1] outcomes
     ) except -1:
-        """An attribute with weights for a quarter of the pairs gets a whole step."""
+        """Place the edge attributes. One that would fill a quarter of a step gets a whole step."""
         cdef int64_t step_size = self.n_labels * self.stride, slot = self.n_slots, a, k, size
         cdef int32_t previous, label
         self.edge_places = (
@@ -170,17 +182,17 @@ cdef class Layout:
         return LayoutView(self.places, self.slot_labels, self.max_pairs, self.stride)
 
     def new_table(self):
-        """A table in which every weight is zero."""
+        """Return a table in which every weight is zero."""
         table = zeros(1, self.n_slots)[0]
         self.chain(table)[self.n_labels + types.EVERY_TOKEN, self.n_labels:] = -np.inf
         return table
 
     def chain(self, table):
-        """The table's chain, as a view with a row for each transition source and each ChainRow."""
+        """Return the table's chain as a (labels + 3, stride) view."""
         return table[:(self.n_labels + CHAIN_ROWS) * self.stride].reshape(-1, self.stride)
 
     cdef const float* padded_chain(self, scores, _Arena arena) except? NULL:
-        """A chain of these (labels + 3, labels) scores, or NULL for None."""
+        """Copy (labels + 3, labels) scores to a chain with padded rows. None gives NULL."""
         cdef const float[:, ::1] rows = scores
         cdef int n = self.n_labels
         cdef int64_t i
@@ -193,6 +205,7 @@ cdef class Layout:
         return chain
 
     cdef float* checked(self, const float[::1] table) except NULL:
+        """Return a pointer to the table, after checking that it has this layout's size."""
         _require(table is not None and table.shape[0] == self.n_slots, "a table of another layout")
         return <float*>&table[0]
 
@@ -208,7 +221,7 @@ cdef class Layout:
                 slots[self.slots[k]] = weights[k]
 
     def read(self, table):
-        """The weights in a table."""
+        """Return a copy of the weights in a table, (n_weights,)."""
         cdef const float* slots = self.checked(table)
         result = np.empty(self.n_weights, np.float32)
         cdef float[::1] weights = result

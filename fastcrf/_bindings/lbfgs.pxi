@@ -1,14 +1,20 @@
+# This defines `LbfgsVectors`, through which training/optimisers/lbfgs.py does its vector
+# arithmetic.
+# It takes `kernels`, `_Flushed`, `zeros`, `_start` and `_require` from _core.pyx, and nothing from
+# the other includes.
+
 @cython.final
 cdef class LbfgsVectors:
-    """The vectors of an L-BFGS search, and the passes over them (see _kernels/search.pxd).
+    """The vectors of L-BFGS, and the passes over them that _kernels/learning/lbfgs.pxd defines.
 
-    A pass covers a `part` of the elements, in whole cache lines, and returns its partial sums.
+    A pass covers one `part`, a (first, last) slice of the elements in whole SIMD vectors, so that
+    threads can share the work. Any sums that it returns are over that part alone.
     """
 
     cdef readonly object point, gradient, trial_point, trial_gradient, preconditioner, l2
     cdef readonly int64_t size  # with padding
     cdef types.LbfgsVectors lbfgs
-    cdef int memory
+    cdef int memory  # the most curvature pairs that are kept
     cdef object vectors
 
     def __cinit__(self, int64_t size, int memory, float c1):
@@ -39,18 +45,25 @@ cdef class LbfgsVectors:
 
     @property
     def slope(self):
-        """The gradient at the point, with the L1 term's."""
+        """The gradient at the point or, under an L1 penalty, OWL-QN's pseudo-gradient."""
         return self.vectors[6] if self.lbfgs.c1 > 0 else self.gradient
 
     @property
     def spare(self):
-        """Scratch for a line search: the step that its end will replace or else forget."""
+        """A vector that a line search may use as scratch.
+
+        It is where the next curvature pair's step will go. When the history is full, that is the
+        oldest pair's, so a search that writes here and then fails must drop the history.
+        """
         cdef float[:, ::1] view = self.vectors
         cdef const float* step = self.lbfgs.steps[self.lbfgs.n_pairs % self.memory]
         return self.vectors[(step - &view[0, 0]) // self.size]
 
     def state(self, int n_pairs):
-        """Views of all that outlasts a step, with this many pairs, to be saved or filled in."""
+        """Set the number of pairs, and return views of the vectors that last between iterations.
+
+        A checkpoint is saved from these views, or restored by filling them in.
+        """
         _require(0 <= n_pairs <= self.memory, "no such pairs")
         cdef float[:, ::1] view = self.vectors
         cdef types.LbfgsVectors* lbfgs = &self.lbfgs
@@ -64,7 +77,10 @@ cdef class LbfgsVectors:
         self.lbfgs.n_pairs = max(0, min(count, self.lbfgs.n_pairs))
 
     def accept_trial(self):
-        """Move to the trial point and open a pair for `update_history`, if need be the oldest."""
+        """Move to the trial point, and add a pair for `update_history` to fill in.
+
+        When the history is full, the new pair takes the place of the oldest.
+        """
         cdef types.LbfgsVectors* lbfgs = &self.lbfgs
         cdef int k
         self.point, self.trial_point = self.trial_point, self.point

@@ -1,10 +1,14 @@
+# This defines `Plan`, which checks a batch and owns the arrays that the kernels score it from.
+# It takes `_Arena`, `_start` and the argument checks from _core.pyx, and `Layout` from layout.pxi.
+
 cdef enum:
-    PLAN_ARRAYS = 16
+    PLAN_ARRAYS = 16  # the number of pointers that `_find_pointers` lists
 
 
 cdef int _take_offsets(
     types.Plan* plan, _Arena arena, int64_t n_sequences, int64_t n_tokens
 ) except -1:
+    """Allocate a plan's four arrays of offsets from the arena."""
     cdef int64_t n = n_sequences + 1
     plan.origins = <int64_t*>arena.take(3 * n + n_tokens + 1, sizeof(int64_t))
     plan.starts = plan.origins + n
@@ -15,23 +19,23 @@ cdef int _take_offsets(
 
 @cython.final
 cdef class Plan:
-    """A batch made ready for any table of one layout.
+    """A batch compiled to the slots that score each token, for use with any table of one layout.
 
-    It holds the sequences that are not empty, longest first, so that a bundle's are alike in
-    length. `labelling` is what is known of the labels; `weights` say how much each
-    sequence counts.
+    It holds the sequences that are not empty, longest first, so that those in a bundle are alike in
+    length. `labelling` is what is known of the labels, and `weights` say how much each sequence
+    counts. Both are in the batch's order.
     """
 
-    cdef readonly int64_t n_sequences
+    cdef readonly int64_t n_sequences  # not counting the empty ones
     cdef Layout layout
     cdef _Arena arena
     cdef types.Plan plan
     cdef int64_t n_batch_sequences
-    cdef int64_t* order
-    cdef Plan columns
+    cdef int64_t* order  # (n_sequences,): each sequence's index in the batch
+    cdef Plan columns  # the owner of `plan.columns`, or None
     cdef types.Labelling labelling
-    cdef int64_t n_sets
-    cdef float* weights
+    cdef int64_t n_sets  # the number of label sets; 0 when every label is known
+    cdef float* weights  # (n_sequences,), in the plan's order; or NULL
     cdef object borrowed  # the arrays that a plan from `from_parts` points into
 
     def __cinit__(
@@ -177,7 +181,7 @@ cdef class Plan:
         memcpy(pointers, found, sizeof(found))
 
     def parts(self):
-        """Numbers, and copies of the arrays, from which this process can make the plan again."""
+        """Return the sizes and copies of the arrays, from which `from_parts` remakes the plan."""
         cdef void** pointers[PLAN_ARRAYS]
         cdef types.Plan* plan = &self.plan
         cdef int64_t n = self.n_sequences, n_tokens = self.n_tokens()
@@ -203,7 +207,10 @@ cdef class Plan:
 
     @staticmethod
     def from_parts(Layout layout not None, parts):
-        """A plan over the arrays of `parts` itself. They are trusted, and so is the layout."""
+        """Return a plan that points into the arrays of `parts`, without copying them.
+
+        Nothing is checked, so the parts must come from a plan of this same layout.
+        """
         cdef void** pointers[PLAN_ARRAYS]
         cdef const uint8_t[::1] array
         cdef Plan plan = Plan(layout, None)
@@ -227,7 +234,7 @@ cdef class Plan:
         return self.plan.starts[self.n_sequences]
 
     cdef int64_t bundle_tokens(self, int64_t first) noexcept:
-        """The most that a bundle from `first` on can have; the first is the longest."""
+        """Return the most tokens in any bundle from sequence `first` on, which the first has."""
         return self.plan.starts[min(first + BUNDLE, self.n_sequences)] - self.plan.starts[first]
 
     cdef Task task(self, int64_t first, int64_t last) noexcept:

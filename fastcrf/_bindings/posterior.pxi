@@ -1,22 +1,25 @@
-# The questions that a lattice answers, whatever its scores come from.
-# This uses `_sum_bundle` and `_open_run` of lattice.pxi, and `Plan` of plan.pxi.
+# `Posterior` answers questions about a lattice, such as best paths and marginals, wherever its
+# scores come from. `PlanPosterior` takes the scores from a model's weights.
+# They take `kernels`, `_Arena`, `_Flushed`, `_raise_for`, `NoPathError` and the argument checks
+# from _core.pyx, `_sum_bundle` and `_open_run` from lattice.pxi, and `Plan` from plan.pxi.
 
 cdef class Posterior:
-    """The distribution over the labellings of a batch's sequences, for one thread to question.
+    """The distribution over the labellings of a batch's sequences. It is not thread-safe.
 
     A subclass is a source of scores: it fills the lattice with one bundle of sequences after
     another, and leaves out the empty ones. Results are in the batch's order.
     """
 
     cdef Lattice* lattice
-    cdef _Arena arena  # owns the lattice's memory
+    cdef _Arena arena  # the owner of the lattice's memory
     cdef int64_t n_sequences, n_tokens  # in the batch
-    cdef const int64_t* order  # for each sequence in the order of loading: its index in the batch
-    cdef const int64_t* origins  # for the same sequences: where a result has their first token
-    cdef int64_t n_before  # the sequences that were loaded before those in the lattice
-    cdef const int32_t* gold  # a label for each token of a result, or NULL
-    cdef bint clamped  # Only paths that agree with the known labels count.
-    cdef int64_t first  # Errors give the batch's first sequence this number.
+    # The next two have an element for each sequence that is not empty, in the order of loading.
+    cdef const int64_t* order  # its index in the batch
+    cdef const int64_t* origins  # the index of its first token in a result
+    cdef int64_t n_before  # the number of sequences loaded before those in the lattice
+    cdef const int32_t* gold  # (n_tokens,), in the order of a result; or NULL
+    cdef bint clamped  # If set, only paths that agree with the known labels count.
+    cdef int64_t first  # the number of the batch's first sequence, for errors and for seeds
 
     cdef void _begin_pass(self) noexcept nogil:
         self.lattice.n_sequences = 0
@@ -26,7 +29,7 @@ cdef class Posterior:
         raise NotImplementedError
 
     cdef inline int64_t _index(self, int s) noexcept nogil:
-        """The place in the batch of the lattice's sequence s."""
+        """Return the batch's index of the lattice's sequence s."""
         return self.order[self.n_before + s]
 
     cdef inline int64_t _origin(self, int s) noexcept nogil:
@@ -45,6 +48,7 @@ cdef class Posterior:
             return _raise_for(status, self.arena)
 
     cdef void _begin(self, bint sums=True) noexcept nogil:
+        """Start a pass over the batch. `sums` says whether it will run forward-backward."""
         self.n_before = 0
         self._begin_pass()
         if sums:
@@ -57,7 +61,7 @@ cdef class Posterior:
         return self._fill_lattice()
 
     cdef int _sum_next(self, bint needs_path=True) except -1 nogil:
-        """Take the next bundle through forward-backward. False if there is none."""
+        """Take the next bundle through forward-backward, or return False if there is none."""
         if not self._load_next():
             return False
         cdef int status = _sum_bundle(self.lattice)
@@ -78,7 +82,7 @@ cdef class Posterior:
         return self._check(kernels.viterbi(self.lattice, paths))
 
     def decode(self):
-        """The label of each token on its sequence's best path."""
+        """Return the label of each token on its sequence's best path, (tokens,)."""
         result = np.empty(self.n_tokens, np.int32)
         cdef int32_t[::1] labels = result
         with _Flushed(), nogil:
@@ -88,7 +92,7 @@ cdef class Posterior:
         return result
 
     def log_partitions(self, bint less_gold=False):
-        """log Z of each sequence; if `less_gold`, less the score of its gold labels."""
+        """Return each sequence's log Z, less the score of its gold labels if `less_gold`."""
         _require(not less_gold or self.gold != NULL, "labels are due")
         result = np.zeros(self.n_sequences)
         cdef double[::1] out = result
@@ -101,7 +105,7 @@ cdef class Posterior:
         return result
 
     def marginals(self):
-        """A (tokens, labels) array."""
+        """Return each label's probability at each token, (tokens, labels)."""
         result = np.empty((self.n_tokens, self.lattice.n_labels), np.float32)
         cdef float[:, ::1] out = result
         cdef int s
@@ -113,7 +117,10 @@ cdef class Posterior:
         return result
 
     def pair_marginals(self):
-        """A (tokens, labels, labels) array, for the edge out of each token; zeros at the ends."""
+        """Return the marginals of the edge out of each token, (tokens, labels, labels).
+
+        They are zeros for the last token of a sequence.
+        """
         cdef Lattice* lattice = self.lattice
         result = np.zeros((self.n_tokens, lattice.n_labels, lattice.n_labels), np.float32)
         cdef float[:, :, ::1] out = result
@@ -127,7 +134,10 @@ cdef class Posterior:
         return result
 
     def samples(self, int64_t n, uint64_t seed):
-        """An (n, tokens) array of labels. A sequence's depend only on `seed` and its number."""
+        """Draw n labellings, (n, tokens).
+
+        A sequence's random numbers depend only on `seed` and its number, not on its batch.
+        """
         result = np.empty((n, self.n_tokens), np.int32)
         cdef int32_t[:, ::1] out = result
         cdef Lattice* lattice = self.lattice
@@ -148,7 +158,11 @@ cdef class Posterior:
         self, const int64_t[::1] firsts not None, const int64_t[:, ::1] spans not None,
         const int32_t[::1] label_types not None, const uint8_t[:, ::1] joined not None,
     ):
-        """The probability of each (start, end, type); sequence i has those from `firsts[i]` on."""
+        """Return the probability that each span is exactly one chunk of its type.
+
+        `spans` has a (start, end, type) row for each, and sequence i has the rows
+        `firsts[i]:firsts[i + 1]`. The last two arguments are the fields of a `Chunking`.
+        """
         cdef Lattice* lattice = self.lattice
         cdef int n = lattice.n_labels, s
         cdef int64_t k
@@ -174,9 +188,10 @@ cdef class Posterior:
         return result
 
     def best_paths(self, int64_t limit):
-        """The best `limit` paths of each sequence that is not empty, best first.
+        """Find the best `limit` paths of each sequence that is not empty, best first.
 
-        Returns their labels end to end, and each one's sequence and log probability.
+        This returns three arrays: the paths' labels end to end, each path's sequence, and each
+        path's log probability. The sequences come in the order of loading.
         """
         _require(limit > 0, "no paths are asked for")
         cdef Buffer paths = Buffer(), owners = Buffer(), scores = Buffer(), heap = Buffer()
@@ -196,7 +211,7 @@ cdef class Posterior:
                     path, share = <int32_t*>(paths.data + offset), 0
                     for _ in range(count):
                         push(owners, self._index(s))
-                        # Rounding may have put one a hair above the one before it.
+                        # Rounding must not put a path's score above that of the one before it.
                         share = min(share, path_score(lattice, s, path) - lattice.log_z[s])
                         push(scores, share)
                         path += length_of(lattice, s)
@@ -208,6 +223,8 @@ cdef class PlanPosterior(Posterior):
     """A posterior whose scores are a model's weights, summed as a plan says.
 
     `decode_bias` is a (labels + 3, labels) chain of constraints and biases to add, or None.
+    With `clamped`, only the paths that agree with the plan's labelling count. `first` is the
+    number that errors give the batch's first sequence.
     """
 
     cdef Run run

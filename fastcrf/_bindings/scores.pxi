@@ -1,11 +1,13 @@
-# A posterior over scores that the caller gives, such as a neural network's.
-# This uses `Posterior` of posterior.pxi, and `_open_lattice` of lattice.pxi.
+# This defines `ScoresPosterior`, a posterior over scores that the caller gives, such as a neural
+# network's.
+# It takes `_Arena`, `_Flushed` and `_require` from _core.pyx, `_open_lattice` and `_sum_bundle`
+# from lattice.pxi, and `Posterior` from posterior.pxi.
 
 ctypedef fused real:
     float
     double
 
-cdef double MAX_SCORE = 1e30  # a few of them add up within float32
+cdef double MAX_SCORE = 1e30  # A few scores of this size still add up within float32.
 
 
 class NotFiniteError(ValueError):
@@ -17,19 +19,19 @@ cdef class ScoresPosterior(Posterior):
     """A posterior over some `rows` of a padded batch of scores.
 
     `emissions` is (rows, length, labels), and float64 selects the log-space lattice. `chain` is
-    (labels + 3, labels), with zeros in its row for every token. `mask` and the gold `tags` are
+    (labels + 3, labels), with zeros in its EVERY_TOKEN row. `mask` and the gold `tags` are
     (rows, length) or None. Results hold only the tokens that the mask keeps, in the order of
     `rows`, and `places` has row * length + position for each of those.
     """
 
     cdef readonly object places
     cdef const int64_t* place_of  # the items of `places`
-    cdef Lattice own
+    cdef Lattice own  # the struct that `lattice` points to
     cdef object emissions
-    cdef const void* cells  # of the emissions
+    cdef const void* cells  # the items of `emissions`
     cdef bint is_double
     cdef const double[:, ::1] chain
-    cdef int64_t length, n_filled  # of a row; the rows that are not empty
+    cdef int64_t length, n_filled  # a row's padded length; how many of `rows` are not empty
 
     def __cinit__(
         self, emissions, const double[:, ::1] chain not None, const uint8_t[:, ::1] mask,
@@ -136,7 +138,9 @@ cdef class ScoresPosterior(Posterior):
     def derive(self, const double[::1] weights not None, d_emissions, bint of_chain):
         """Return each row's log Z less the score of any gold tags, and the chain's derivatives.
 
-        The derivatives are those of the rows' sum under `weights`. The emissions' go in place.
+        The derivatives are those of the sum of these totals, each times its row's weight. Those for
+        the emissions are written to `d_emissions`. Those for the chain are (labels + 3, labels),
+        and are zeros unless `of_chain`.
         """
         cdef Lattice* lattice = self.lattice
         cdef int n = lattice.n_labels, s
@@ -163,6 +167,7 @@ cdef class ScoresPosterior(Posterior):
 
 
 cdef inline bint _are_scores(const real* scores, int64_t size) noexcept nogil:
+    """Return whether no score is NaN or over MAX_SCORE. A score of -inf is allowed."""
     cdef int32_t n_sound = 0
     cdef int64_t k
     for k in range(size):

@@ -1,8 +1,13 @@
+# These are the entry points for training: `differentiate` for the loss and its derivatives, and
+# `learn` for online updates.
+# They take `kernels`, `_Arena`, `_Flushed`, `_raise_for` and `_require` from _core.pyx, `Layout`
+# from layout.pxi, `Plan` from plan.pxi, and `_open_run` and `_count_pairs_in` from lattice.pxi.
+
 cdef _Arena _open_training(
     Run* run, Layout layout, table, float[::1] gradient, int64_t n_tokens, int64_t n_columns,
     bint log_space,
 ):
-    """`_open_run`, with room for derivatives."""
+    """Do `_open_run`, and add room for derivatives."""
     cdef _Arena arena = _open_run(run, layout, table, None, n_tokens, n_columns, log_space)
     cdef int64_t stride = layout.stride
     _count_pairs_in(&run.lattice, arena)
@@ -26,7 +31,11 @@ def differentiate(
     Plan plan not None, int64_t first, int64_t last, table, gradient, float[::1] curvature,
     bint log_space,
 ):
-    """The loss of sequences first..last. Adds to the tables `gradient` and `curvature`."""
+    """Return the loss of the plan's sequences first..last, and add its derivatives in place.
+
+    `gradient` and `curvature` are tables, and `curvature` may be None.
+    _kernels/learning/gradient.pxd defines all three quantities.
+    """
     cdef Task task = _training_task(plan, first, last)
     cdef Run run
     cdef _Arena arena = _open_training(
@@ -49,9 +58,11 @@ def learn(
     float[::1] table, float[::1] gradient, float[::1] memory not None,
     types.Rule rule, bint log_space,
 ):
-    """Take an online step for each visit, a (plan, first, last) task, and return the summed loss.
+    """Make an online update of `table` for each visit, and return the summed loss.
 
-    `memory` is four tables, interleaved a vector at a time (_kernels/online.pxd).
+    Each row of `visits` is (index in `plans`, first, last), a range of that plan's sequences.
+    `gradient` is a table of zeros, for scratch. `memory` is four tables, interleaved a SIMD vector
+    at a time (_kernels/learning/online.pxd).
     """
     _require(memory.shape[0] == 4 * layout.n_slots, "a memory of another layout")
     _require(visits.shape[1] == 3, "a visit is a plan and a range of its sequences")

@@ -1,4 +1,6 @@
-"""A few rows times a matrix: the inner loop of forward, backward, Viterbi, pair counts and vectors.
+"""Multiply a few rows by a matrix.
+
+This is the inner loop of forward, backward, Viterbi, the pair counts and feature vectors:
 
     out[r][j] = sum over k of left[r][k * step] * right[k][j]        (SUM_PRODUCT)
     out[r][j] = max over k of left[r][k * step] + right[k][j]        (MAX_PLUS)
@@ -6,7 +8,8 @@
 ADD_PRODUCT adds the sum to `out`, and ADD_SQUARED_PRODUCT squares `left` as well.
 
 One row alone waits on the latency of its additions; four share each load of `right` and keep the
-arithmetic units full. Everything is inlined, so a tile has constant sizes and stays in registers.
+arithmetic units full. Everything is inlined, so the loops of `multiply_tile` have constant sizes
+and its sums stay in registers.
 """
 
 from libc.math cimport INFINITY
@@ -22,15 +25,15 @@ cdef enum Operation:
     ADD_SQUARED_PRODUCT
 
 cdef enum:
-    TILE_WIDTH = 3  # vectors: 4 x 3 sums and 4 operands fill AVX2's 16 registers
+    TILE_WIDTH = 3  # in SIMD vectors; 4 x 3 sums and 4 operands fill AVX2's 16 registers
 
 
 cdef struct Operands:
     int n_rows  # 1 to BUNDLE
-    const float* left[BUNDLE]
-    float* out[BUNDLE]
+    const float* left[BUNDLE]  # n_rows pointers, each to `depth` floats that lie `step` apart
+    float* out[BUNDLE]  # n_rows pointers, each to (stride,)
     int64_t step
-    const float* right
+    const float* right  # (depth, stride)
     int64_t depth
     int stride
 
@@ -38,6 +41,7 @@ cdef struct Operands:
 cdef inline void multiply_tile(
     const Operands* of, Operation operation, int column, int height, int width
 ) noexcept nogil:
+    """Compute `height` rows of `out`, for `width` SIMD vectors from `column` on."""
     cdef vec sums[BUNDLE][TILE_WIDTH]
     cdef const float* left[BUNDLE]
     cdef const float* right = of.right + column
@@ -71,7 +75,7 @@ cdef inline void multiply_tile(
 
 cdef inline void _strip(const Operands* of, Operation operation, int height) noexcept nogil:
     cdef int column = 0
-    # A tile one vector wide waits on latency, so the last four vectors go as two and two.
+    # A width of one waits on latency, so the last four SIMD vectors go as two and two.
     while of.stride - column >= TILE_WIDTH * LANES and of.stride - column != 4 * LANES:
         multiply_tile(of, operation, column, height, TILE_WIDTH)
         column += TILE_WIDTH * LANES
@@ -93,7 +97,7 @@ cdef inline void multiply_matrix(
     Operands* of, Operation operation, const float* left, int64_t row_step, int64_t n_rows,
     float* out,
 ) noexcept nogil:
-    """`multiply` for any number of rows, `row_step` apart in `left`."""
+    """Do `multiply` for any number of rows, which lie `row_step` apart in `left`."""
     cdef int64_t first = 0
     cdef int r
     while first < n_rows:

@@ -1,5 +1,5 @@
-/* `vec`, the widest float vector of this build, and what C's operators cannot do with it.
- * Compilers without vector extensions get a vector of one float. */
+/* This defines `vec`, the widest float vector of this build, and the operations on it that C has no
+ * operator for. Other compilers and processors than those below get a vector of one float. */
 #ifndef FASTCRF_SIMD_H
 #define FASTCRF_SIMD_H
 
@@ -22,6 +22,7 @@
 /* These ask the operating system as well as the processor. */
 #define cpu_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #define cpu_has_avx512() (cpu_has_avx2() && __builtin_cpu_supports("avx512f"))
+/* Set this thread's flush-to-zero and denormals-are-zero bits, and return the old mode. */
 static inline unsigned flush_denormals(void) {
     unsigned mode = _mm_getcsr();
     _mm_setcsr(mode | 0x8040);
@@ -49,7 +50,7 @@ static inline unsigned flush_denormals(void) {
 #if LANES > 1
 typedef float vec __attribute__((vector_size(4 * LANES), aligned(4)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
-/* `then` in the lanes where a < b, `otherwise` in the rest. */
+/* Return `then` in the lanes where a < b, and `otherwise` in the rest. */
 static inline vec if_less(vec a, vec b, vec then, vec otherwise) {
     ivec less = a < b;
     return (vec)((less & (ivec)then) | (~less & (ivec)otherwise));
@@ -61,7 +62,7 @@ static inline vec swap_lanes(vec v, int distance) {
     for (int i = 0; i < LANES; i++) swapped[i] = v[i ^ distance];
     return swapped;
 #else
-    /* Indices that a loop fills are built at run time, even though they are constant. */
+    /* The indices are a constant because GCC would build them at run time if a loop filled them. */
     static const union { int32_t each[16]; ivec all; } lanes = {
         {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
     };
@@ -106,7 +107,7 @@ static inline int any_bits(vec v) {
 #endif
 }
 
-/* The low bits of each lane, moved into the exponent field. */
+/* Move the low 8 bits of each lane into its exponent field, which makes a power of two. */
 static inline vec bits_to_exponent(vec v) {
     ivec bits;
     memcpy(&bits, &v, sizeof v);

@@ -1,6 +1,7 @@
-"""The vector type. It is declared as a float, so that + - * / work on it; never mix in a scalar.
+"""The SIMD vector type `vec` of simd.h, and arithmetic on vectors and rows.
 
-Kernels see a row of floats as `width` vectors, by a cast to `vec*`.
+Cython is told that `vec` is a float, so that + - * / work on it. Never mix in a scalar: `splat` it
+first. Kernels see a row of floats as `width` vectors, by a cast to `vec*`.
 """
 
 from libc.math cimport INFINITY, logf
@@ -36,7 +37,7 @@ cdef inline vec shrink(vec x, vec amount) noexcept nogil:
 
 
 cdef inline vec vexp(vec x) noexcept nogil:
-    """exp(x) for x <= 0; exactly 1 at 0, and 0 from -88 down to -inf.
+    """Return exp(x) for x <= 0. It is exactly 1 at 0, and 0 from -88 down to -inf.
 
     exp(x) = 2^n exp(r) with n = round(x / ln 2), and a polynomial for exp(r).
     """
@@ -55,6 +56,7 @@ cdef inline vec vexp(vec x) noexcept nogil:
 
 
 cdef inline vec row_max(const vec* row, int width) noexcept nogil:
+    """Return the row's maximum in every lane."""
     cdef vec top = row[0]
     cdef int v
     for v in range(1, width):
@@ -75,7 +77,10 @@ cdef inline void add_to(vec* row, const vec* other, int width) noexcept nogil:
 
 
 cdef inline double soft_max(vec* row, int width) noexcept nogil:
-    """Turn scores into shares and return their logsumexp; or zeros and -inf, if all are -inf."""
+    """Turn scores into probabilities in place, and return their logsumexp.
+
+    If all the scores are -inf, the row becomes zeros and the result is -inf.
+    """
     cdef vec top = row_max(row, width), total = splat(0)
     cdef int v
     if first_lane(top) == -INFINITY:

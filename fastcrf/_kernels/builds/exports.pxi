@@ -1,4 +1,6 @@
-# The body of every build: a table of the kernels, for `_core` to call through.
+# This is the body of every build. It compiles the inline kernels with that build's flags, and
+# exports pointers to them in a capsule, through which _core.pyx calls them. It takes nothing from
+# the file that includes it.
 
 from cpython.pycapsule cimport PyCapsule_New
 

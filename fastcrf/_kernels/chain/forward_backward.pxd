@@ -30,7 +30,7 @@ from .log_space cimport lattice_forward_backward
 from .tiles cimport count_tile_pairs, multiply_tiles
 
 cdef enum:
-    FOLD_TOKENS = 256  # the most float32 roundings that may pile up in b or in a pair count
+    FOLD_TOKENS = 256  # At most this many float32 roundings pile up in b or in a pair count.
 
 
 cdef inline vec _floor() noexcept nogil:
@@ -68,6 +68,7 @@ cdef inline void set_transitions(Lattice* lattice) noexcept nogil:
     cdef int n = lattice.n_labels, stride = lattice.stride, i, j
     _exponentiate_step(lattice, lattice.transitions)
     lattice.common = 0
+    # Tiles lose precision where a transition is far below 0, the score of a pair with no weight.
     if lattice.tiles != NULL and lattice.edges == NULL and _lowest_transition(lattice) > -4:
         lattice.common = first_lane(vexp(splat(-lattice.shift)))
     for i in range(n):
@@ -110,6 +111,7 @@ cdef inline float _emit(vec* a, const vec* emissions, int width) noexcept nogil:
 cdef inline void _multiply_step(
     const Lattice* lattice, const Operands* step, int side
 ) noexcept nogil:
+    """Multiply rows by M (`side` 0) or by its transpose (`side` 1), using tiles if possible."""
     if step.stride >= MIN_TILED_LABELS and lattice.common > 0:
         multiply_tiles(step, lattice.tiles[side], lattice.common)
     else:
@@ -142,7 +144,7 @@ cdef inline void _step_forward(
 
 
 cdef inline void _forward(Lattice* lattice, int width) noexcept nogil:
-    cdef double products[BUNDLE]  # of the r_t, to save a logarithm a token
+    cdef double products[BUNDLE]  # Multiplying the r_t together saves a logarithm a token.
     cdef int64_t n_full = full_length(lattice), t
     cdef int s
     for s in range(lattice.n_sequences):
@@ -188,7 +190,7 @@ cdef inline void _renormalise(vec* marginals, vec* w, int width) noexcept nogil:
 
 
 cdef inline void _dot_rows(Lattice* lattice, const vec* w, float* out, int width) noexcept nogil:
-    """M w, for an M that serves one step and so is not worth transposing."""
+    """Put M w in `out`, for an M that serves one edge and so is not worth transposing."""
     cdef vec total
     cdef int i, v
     fill(<vec*>out, 0, width)
@@ -282,7 +284,7 @@ cdef inline void _edge_marginals(Lattice* lattice) noexcept nogil:
 
 
 cdef inline void _weigh(Lattice* lattice, int s, float weight) noexcept nogil:
-    """Make w say how much each edge of a sequence counts. No edge ends at its first token."""
+    """Scale a sequence's w by its weight, for the pair counts. No edge ends at its first token."""
     cdef float* w = lattice.backward + lattice.starts[s] * lattice.stride
     cdef int64_t size = length_of(lattice, s) * lattice.stride, i
     memset(w, 0, sizeof(float) * (lattice.stride if weight else size))
@@ -322,7 +324,8 @@ cdef inline int forward_backward(Lattice* lattice) noexcept nogil:
         status = lattice_forward_backward(lattice, s)
         if status != OK:
             return status
-        if lattice.pair_counts != NULL:  # it has counted its own pairs
+        # The log-space pass has counted this sequence's pairs, so `_edge_marginals` must not.
+        if lattice.pair_counts != NULL:
             _weigh(lattice, s, 0)
             memset(
                 lattice.forward + lattice.starts[s] * lattice.stride, 0,
@@ -334,7 +337,7 @@ cdef inline int forward_backward(Lattice* lattice) noexcept nogil:
 
 
 cdef inline double rounding_of_log_z(const Lattice* lattice) noexcept nogil:
-    """What the log Z of all sequences in `pair_counts` lost when M was rounded to float32.
+    """Return what the log Z of all sequences in `pair_counts` lost when M was rounded to float32.
 
     Other roundings cancel over a corpus, but this one repeats at every use of a transition, and
     would hide the last gains from a line search.

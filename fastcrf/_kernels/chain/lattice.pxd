@@ -1,4 +1,11 @@
-"""Steps that every walk over a lattice shares."""
+"""Helpers that every walk over a lattice shares: its sizes, its scores and when to stop.
+
+The walks sum or maximise over paths y, whose score is
+
+    score(y) = sum over t of nodes_t(y_t) + sum over t > 0 of edge_t(y_{t-1}, y_t)
+
+where edge_t is the transitions plus whatever the lattice's `edges` add at t.
+"""
 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
@@ -24,7 +31,7 @@ cdef inline int64_t length_of(const Lattice* lattice, int sequence) noexcept nog
 
 
 cdef inline bint must_stop(Lattice* lattice, int cost) noexcept nogil:
-    """Account for one step, at `cost` for each pair of labels, and say whether to give up."""
+    """Count the work of `cost` ordinary tokens, and return whether the walk should give up."""
     lattice.work += <int64_t>cost * lattice.stride * (lattice.stride + SCORING_COST)
     if lattice.work > WORK_BETWEEN_POLLS and not lattice.stopped:
         lattice.work = 0
@@ -41,7 +48,10 @@ cdef inline int64_t longest(const Lattice* lattice) noexcept nogil:
 
 
 cdef inline int64_t full_length(const Lattice* lattice) noexcept nogil:
-    """Up to here all BUNDLE sequences step together, so a walk can pass a constant `is_full`."""
+    """Return how many positions all BUNDLE sequences have, or 0 if the bundle is not full.
+
+    Up to there a walk can pass a constant `is_full`, which compiles the tests of length away.
+    """
     cdef int64_t length = length_of(lattice, 0) if lattice.n_sequences == BUNDLE else 0
     cdef int s
     for s in range(lattice.n_sequences):
@@ -50,11 +60,12 @@ cdef inline int64_t full_length(const Lattice* lattice) noexcept nogil:
 
 
 cdef inline bint reaches(const Lattice* lattice, int s, int64_t t, bint is_full) noexcept nogil:
+    """Return whether the bundle has a sequence s with a token at position t."""
     return is_full or s < lattice.n_sequences and t < length_of(lattice, s)
 
 
 cdef inline const float* scores_into(const Lattice* lattice, int64_t token) noexcept nogil:
-    """The label-to-label scores of the edge that ends at `token`, valid until the next call."""
+    """Return the step of scores for the edge that ends at `token`, valid until the next call."""
     if lattice.edges == NULL:
         return lattice.transitions
     memcpy(lattice.step, lattice.transitions, sizeof(float) * lattice.n_labels * lattice.stride)
@@ -95,8 +106,8 @@ cdef inline Operands step_operands(
 ) noexcept nogil:
     """Pair each sequence that has an edge into position t with its row of `left` and of `out`.
 
-    Both point at the row that the first sequence would use. `stride` is the lattice's, and is
-    passed so that it can be a constant.
+    `left` and `out` point at the row that the first sequence would use. `stride` is the lattice's,
+    and is passed so that it can be a constant.
     """
     cdef Operands of
     cdef int s

@@ -2,8 +2,8 @@
 
     p(y_t = j | y_{t-1} = i) = exp(nodes_t(j) + edge_t(i, j) - log Z_t(i))
 
-For prediction, log Z_t(i) is taken from nodes_{t-1}(i), which leaves an ordinary lattice. Training
-knows each previous label, so it needs no walk at all.
+For prediction, log Z_t(i) is subtracted from nodes_{t-1}(i), which leaves an ordinary lattice.
+Training knows each previous label, so it needs no walk at all.
 """
 
 from libc.math cimport INFINITY
@@ -26,7 +26,10 @@ cdef inline double _step_from(
 
 
 cdef inline void normalise_steps(Lattice* lattice, int s) noexcept nogil:
-    """A label that nothing may follow needs no normaliser, for no path goes on from it."""
+    """Subtract each log Z_t(i) from nodes_{t-1}(i), for sequence s.
+
+    A label that nothing may follow needs no normaliser, because no path goes on from it.
+    """
     cdef const float* edge
     cdef double log_z
     cdef int64_t t, token
@@ -42,7 +45,7 @@ cdef inline void normalise_steps(Lattice* lattice, int s) noexcept nogil:
 
 
 cdef inline void follow_gold(Lattice* lattice, int s, const int32_t* gold) noexcept nogil:
-    """The results of `forward_backward`, with each token given the gold label before it."""
+    """Fill in what `forward_backward` would, given the gold label before each token."""
     cdef int stride = lattice.stride, j
     cdef int64_t first = lattice.starts[s], t, row
     cdef const float* nodes = lattice.nodes + first * stride
@@ -55,7 +58,8 @@ cdef inline void follow_gold(Lattice* lattice, int s, const int32_t* gold) noexc
             return
         shares, row, step = shares + stride, gold[t - 1] * stride, scores_into(lattice, t)
         lattice.log_z[s] += _step_from(lattice, first + t, step, gold[t - 1], <vec*>shares)
-        # The gold score was rounded in log Z. As that repeats, it would hide a line search's gains.
+        # log Z holds the gold label's score rounded to float32. That error repeats over a corpus
+        # and would hide a line search's gains, so it is taken out.
         node, edge = nodes[t * stride + gold[t]], step[row + gold[t]]
         lattice.log_z[s] += <double>node + edge - (node + edge)
         for j in range(stride):

@@ -1,3 +1,5 @@
+"""The float64 walks of log_space.pyx, which are compiled once and shared by every build."""
+
 from libc.stdint cimport int32_t
 
 from ..types cimport Lattice

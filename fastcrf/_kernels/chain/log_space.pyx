@@ -4,7 +4,7 @@
     beta_{t-1}(i) = logsumexp over j of (edge_t(i, j) + nodes_t(j) + beta_t(j) - norm_t)
 
 norm_t is the logsumexp of the row, so the numbers stay small at any length and log Z is the sum
-of the norms. Viterbi is the first recurrence with max for logsumexp.
+of the norms. Viterbi is the first recurrence with max in place of logsumexp.
 """
 
 from libc.math cimport INFINITY, exp, log
@@ -16,22 +16,22 @@ from ..types cimport NO_MEMORY, NO_PATH, OK, STOPPED, Lattice
 from .lattice cimport edge_score, length_of, must_stop, node_score, scores_into
 
 cdef enum:
-    STEP_COST = 64  # in steps of the scaled lattice
+    STEP_COST = 64  # A token costs about this many times as much here as in the scaled pass.
 
 
 cdef struct Walk:
     Lattice* lattice
     int64_t first_token
     int64_t length
-    double* alpha  # length x n_labels
-    double* norms  # length
-    double* terms  # n_labels
-    double* beta  # n_labels
-    double* ahead  # n_labels
+    double* alpha  # (length, n_labels)
+    double* norms  # (length,)
+    double* terms  # (n_labels,): the terms of one logsumexp
+    double* beta  # (n_labels,), for the current position only
+    double* ahead  # (n_labels,): nodes_t + beta_t - norm_t
 
 
 cdef bint _begin(Walk* walk, Lattice* lattice, int sequence) noexcept nogil:
-    """False if memory ran out; else the caller frees `alpha`."""
+    """Allocate a walk's arrays, or return False if memory runs out. The caller frees `alpha`."""
     cdef int64_t n = lattice.n_labels
     walk.lattice = lattice
     walk.first_token = lattice.starts[sequence]
@@ -47,7 +47,10 @@ cdef bint _begin(Walk* walk, Lattice* lattice, int sequence) noexcept nogil:
 
 
 cdef inline double _exp(double x) noexcept nogil:
-    """exp(x) as a share of 1. Scores that need this lattice make most shares negligible."""
+    """Return exp(x) for a term of a sum of about 1, or 0 if it is negligible.
+
+    That saves time, because the extreme scores that need log space make most terms negligible.
+    """
     return exp(x) if x > -50 else 0
 
 
@@ -60,6 +63,7 @@ cdef int _argmax(const double* terms, int n) noexcept nogil:
 
 
 cdef double _combine(const double* terms, int n, bint maximise) noexcept nogil:
+    """Return the maximum of the terms if `maximise`, and otherwise their logsumexp."""
     cdef double top = terms[_argmax(terms, n)], total = 0
     cdef int i
     if maximise or top == -INFINITY:
@@ -70,7 +74,7 @@ cdef double _combine(const double* terms, int n, bint maximise) noexcept nogil:
 
 
 cdef const double* _arrivals(Walk* walk, int64_t t, const float* edge, int j) noexcept nogil:
-    """The score of reaching label j at t from each label."""
+    """Return the score of reaching label j at t from each label, valid until the next call."""
     cdef int n = walk.lattice.n_labels, i
     for i in range(n):
         walk.terms[i] = walk.alpha[(t - 1) * n + i] + edge_score(walk.lattice, edge, i, j)
@@ -131,7 +135,7 @@ cdef void _step_back(Walk* walk, int64_t t, double weight) noexcept nogil:
 
 
 cdef int lattice_forward_backward(Lattice* lattice, int sequence) noexcept nogil:
-    """`forward_backward` for one sequence of the lattice."""
+    """Do `forward_backward` for one sequence of the lattice."""
     cdef int n = lattice.n_labels, stride = lattice.stride, j
     cdef Walk walk
     cdef double marginal
@@ -158,7 +162,7 @@ cdef int lattice_forward_backward(Lattice* lattice, int sequence) noexcept nogil
 
 
 cdef int lattice_viterbi(Lattice* lattice, int sequence, int32_t* path) noexcept nogil:
-    """`viterbi` for one sequence of the lattice."""
+    """Do `viterbi` for one sequence of the lattice."""
     cdef int n = lattice.n_labels, status = NO_PATH
     cdef Walk walk
     cdef int64_t t

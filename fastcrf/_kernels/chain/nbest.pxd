@@ -1,4 +1,4 @@
-"""The paths after the best one, in order, from the rows that Viterbi leaves in `forward`.
+"""Find the n best paths, in order, from the rows that Viterbi leaves in `forward`.
 
 A path is read from its end. Every other path is a *detour* from a better one: it shares the labels
 after some t, takes another label at t, and then the best way back to the start. That costs
@@ -6,8 +6,10 @@ after some t, takes another label at t, and then the best way back to the start.
     arrival_t(the parent's label) - arrival_t(the other label)
     where arrival_t(i) = best_t(i) + edge_{t+1}(i, the label at t + 1)
 
-A new path offers its cheapest detour at each position before its own, and its own next dearer
-sibling. So each path is offered exactly once, and each costs length x labels to find.
+Candidates wait in a heap, ordered by cost. A path that leaves the heap adds its cheapest detour at
+each position before the one where it left its parent. It also adds its next *sibling*, the next
+cheapest detour from that parent at that position. So each path enters the heap at most once, and
+each costs length x labels to find.
 """
 
 from libc.math cimport INFINITY
@@ -20,11 +22,11 @@ from .lattice cimport length_of, must_stop, scores_into
 
 
 cdef struct Detour:
-    double cost  # against the best path
+    double cost  # how far its score is below the best path's
     double parent_cost
-    int64_t parent  # its rank
-    int64_t t
-    int32_t label
+    int64_t parent  # the rank of the path that it leaves
+    int64_t t  # the position where it leaves that path
+    int32_t label  # the label that it takes there
 
 
 cdef inline int _push(Buffer heap, Detour detour) except -1 nogil:
@@ -56,6 +58,7 @@ cdef inline Detour _pop(Buffer heap) noexcept nogil:
 cdef inline const float* _arrivals(
     Lattice* lattice, int s, int64_t t, const int32_t* path
 ) noexcept nogil:
+    """Return arrival_t for the path's label at t + 1, valid until the next call."""
     cdef int stride = lattice.stride, i
     cdef const float* best = lattice.forward + (lattice.starts[s] + t) * stride
     if t + 1 == length_of(lattice, s):
@@ -69,7 +72,10 @@ cdef inline const float* _arrivals(
 cdef inline int32_t _next_label(
     const float* arrivals, int n, int32_t after, int32_t skipped
 ) noexcept nogil:
-    """The label that ranks next below `after`, or first if that is -1. -1 if none is legal."""
+    """Return the label that ranks next below `after`, or the top one if `after` is -1.
+
+    The label `skipped` is passed over. The result is -1 if no legal label is left.
+    """
     cdef float ceiling = INFINITY if after < 0 else arrivals[after], top = -INFINITY, score
     cdef int32_t winner = -1, i
     for i in range(n):
@@ -82,7 +88,7 @@ cdef inline int32_t _next_label(
 cdef inline int _offer(
     Buffer heap, const float* arrivals, int n, int32_t taken, Detour previous
 ) except -1 nogil:
-    """Offer the sibling after `previous`, whose parent has `taken` there."""
+    """Push the next sibling of `previous`, if any. Their parent has the label `taken` there."""
     cdef Detour detour = previous
     detour.label = _next_label(arrivals, n, previous.label, taken)
     if detour.label >= 0:

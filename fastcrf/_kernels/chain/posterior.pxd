@@ -4,7 +4,8 @@ The posterior is a Markov chain that runs backwards from the last token's margin
 
     p(y_{t-1} = i | y_t = j)  is in proportion to  exp(log a_{t-1}(i) + edge_t(i, j))
 
-Call `take_logs` first. These use the lattice's `backward` as scratch.
+Call `take_logs` after forward-backward and before any function that walks back along this chain.
+Those functions use the lattice's `backward` as scratch.
 """
 
 from libc.math cimport INFINITY, logf
@@ -17,12 +18,13 @@ from .lattice cimport length_of, must_stop, path_score, scores_into, width_of
 
 
 cdef struct Chunking:
-    const int32_t* types  # by label
-    const uint8_t* joined  # by pair of labels: does the second extend the chunk of the first?
+    # How a tagging scheme, such as BIO, joins labels into chunks.
+    const int32_t* types  # (n_labels,): each label's type of chunk
+    const uint8_t* joined  # (n_labels, n_labels): true if label j continues the chunk of label i
 
 
 cdef inline float reported(float probability) noexcept nogil:
-    """Without the trace that the scaled pass's leak leaves in a forbidden cell."""
+    """Cap a probability at 1, and zero the trace that the scaled pass leaks to a forbidden cell."""
     return min(probability, <float>1) if probability > <float>1e-20 else 0
 
 
@@ -37,6 +39,7 @@ cdef inline void copy_marginals(const Lattice* lattice, int s, float* out) noexc
 
 
 cdef inline void take_logs(Lattice* lattice, int s) noexcept nogil:
+    """Turn sequence s's rows of `forward` into logarithms, unless the log-space pass wrote them."""
     cdef float* row = lattice.forward + lattice.starts[s] * lattice.stride
     cdef int j
     for _ in range(length_of(lattice, s) if lattice.is_scaled[s] else 0):
@@ -48,7 +51,7 @@ cdef inline void take_logs(Lattice* lattice, int s) noexcept nogil:
 cdef inline const float* _predecessors(
     Lattice* lattice, int64_t token, const float* edge, int j
 ) noexcept nogil:
-    """p(y_{t-1} | y_t = j), valid until the next call. Zeros if nothing leads to j."""
+    """Return p(y_{t-1} | y_t = j), valid until the next call. It is zeros if nothing leads to j."""
     cdef int stride = lattice.stride, i
     cdef const float* before = lattice.forward + (token - 1) * stride
     for i in range(lattice.n_labels):
@@ -60,7 +63,7 @@ cdef inline const float* _predecessors(
 
 
 cdef inline void copy_pair_marginals(Lattice* lattice, int s, float* out) noexcept nogil:
-    """Write a (labels, labels) table for each token but the first."""
+    """Write a (labels, labels) matrix for each token but the first."""
     cdef int n = lattice.n_labels, i, j
     cdef const float* edge
     cdef const float* shares
@@ -85,11 +88,11 @@ cdef inline int32_t _draw(const float* shares, int n, uint64_t* state) noexcept 
         if left < 0:
             return i
         likeliest = i if shares[i] > shares[likeliest] else likeliest
-    return likeliest  # the shares fell short of 1 by rounding
+    return likeliest  # The shares fell short of 1 by rounding.
 
 
 cdef inline void sample(Lattice* lattice, int s, uint64_t* state, int32_t* path) noexcept nogil:
-    """Draw one path. One that the leak has let through a forbidden cell is drawn again."""
+    """Draw one path, and draw again if the scaled pass's leak let it through a forbidden cell."""
     cdef int64_t first = lattice.starts[s], last = length_of(lattice, s) - 1, t
     cdef const float* shares
     while True:
@@ -129,10 +132,11 @@ cdef inline double span_probability(
     Lattice* lattice, int s, int64_t start, int64_t end, int32_t type, Chunking chunking,
     double* scratch,
 ) noexcept nogil:
-    """The probability of all the paths in which tokens start..end are one chunk of this type.
+    """Return the probability that tokens start..end are exactly one chunk of this type.
 
-    It is that of a chunk's end, carried left to `start`, less what goes on beyond it.
-    `scratch` holds two numbers for each label.
+    This starts from the probability that such a chunk ends at `end`, carries it left to `start`
+    through the labels that join, and subtracts the part that extends further left. `scratch` holds
+    two numbers for each label.
     """
     cdef int n = lattice.n_labels, j
     cdef const float* last = lattice.marginals + (lattice.starts[s] + end - 1) * lattice.stride

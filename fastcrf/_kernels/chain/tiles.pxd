@@ -1,11 +1,11 @@
 """Products with a step in which few pairs of labels have a weight, as with hundreds of labels.
 
-Every other pair has the same factor c, so
+In the letters of forward_backward.pxd, every other pair has the same factor c in M, so
 
     (a M)(j) = c sum(a) + sum over i of a(i) (M(i, j) - c)
 
-and the second sum needs only the *tiles* that hold a weight: the vectors of M's rows. It loses
-precision where M is far below c, so the caller must see that it is not.
+A *tile* is one SIMD vector of a row of M, and the second sum needs only the tiles that hold a
+weight. It loses precision where M is far below c, so the caller must see that it is not.
 """
 
 from libc.stdint cimport int64_t
@@ -16,7 +16,7 @@ from ..types cimport BUNDLE, Lattice, Tiles
 
 
 cdef inline void multiply_tiles(const Operands* of, Tiles tiles, float common) noexcept nogil:
-    """`multiply` for SUM_PRODUCT. The padding of the result is not zero."""
+    """Do `multiply` for SUM_PRODUCT, where c is `common`. The result's padding is not zero."""
     cdef int width = of.stride // LANES, r, v, k
     cdef const float* left[BUNDLE]
     cdef vec bases[BUNDLE]
@@ -40,7 +40,7 @@ cdef inline void multiply_tiles(const Operands* of, Tiles tiles, float common) n
 
 
 cdef inline void count_tile_pairs(Lattice* lattice, Operands* of, const float* a) noexcept nogil:
-    """Add M * (a^T w) to `pair_counts`, where there are weights to learn from it. `of` has w."""
+    """Add M * (a^T w) to `pair_counts`, only in the tiles that hold a weight. `of.right` is w."""
     cdef Tiles tiles = lattice.tiles[0]
     cdef int stride = lattice.stride, v, k, r, j
     cdef int64_t cell

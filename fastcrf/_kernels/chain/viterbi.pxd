@@ -1,4 +1,4 @@
-"""The best path.
+"""Find the best path of each sequence in a lattice, by Viterbi's algorithm.
 
     best_t(j) = nodes_t(j) + max over i of (best_{t-1}(i) + transitions(i, j))
 
@@ -20,7 +20,7 @@ from .log_space cimport lattice_viterbi
 
 
 cdef inline bint _add_nodes(vec* best, const vec* nodes, int width) noexcept nogil:
-    """Finish best_t in place. False if no label can be reached."""
+    """Finish best_t in place. Return False if no label can be reached."""
     cdef int v
     add_to(best, nodes, width)
     cdef vec top = row_max(best, width)
@@ -64,7 +64,7 @@ cdef inline int _fill_best(Lattice* lattice, int width) noexcept nogil:
 cdef inline int32_t _winner(
     const float* best, const float* column, int stride, int n_labels
 ) noexcept nogil:
-    """The lowest i that maximises best[i] + column[i * stride]."""
+    """Return the lowest i that maximises best[i] + column[i * stride]."""
     cdef float top = -INFINITY, score
     cdef int32_t winner = 0, i
     for i in range(n_labels):
@@ -75,7 +75,10 @@ cdef inline int32_t _winner(
 
 
 cdef inline void _trace_back(const Lattice* lattice, int32_t** paths) noexcept nogil:
-    """The sequences take turns, as each step waits for the one before it."""
+    """Write the paths from their ends.
+
+    Each label depends on the one after it, so the sequences take turns to hide that latency.
+    """
     cdef int stride = lattice.stride, s
     cdef const float* best
     cdef float no_edge = 0

@@ -7,9 +7,9 @@ With p the marginals, and q those of the paths that agree with the labels:
     curvature = sum over tokens of value^2 * (p (1 - p) - q (1 - q))
 
 Partial labels take a second pass for q. Whole ones leave one path, so q is 1 at the gold label.
-The curvature is the Hessian's diagonal as if tokens were independent; for a transition, it is the
-mean of both ends wherever it is gold. Subtracting q token by token, not at the end, keeps the
-float32 sums small and so precise.
+The curvature is the Hessian's diagonal as if tokens were independent. A transition's curvature
+adds the mean of the variances at its two ends, wherever the gold path takes it. Subtracting q token
+by token, not at the end, keeps the float32 sums small and so precise.
 """
 
 from libc.math cimport INFINITY
@@ -27,7 +27,7 @@ from ..simd cimport splat, vec, vmax
 from ..types cimport NO_PATH, OK, STOPPED, Lattice, Plan, Run, Task
 
 cdef enum:
-    PRODUCT_TOKENS = 128  # of vectors at a time, so that they stay in the cache
+    PRODUCT_TOKENS = 128  # A product takes this many feature vectors, so that they stay in cache.
 
 
 cdef inline bint is_partial(const Run* run) noexcept nogil:
@@ -39,7 +39,10 @@ cdef inline const int32_t* gold_of(const Run* run, int s) noexcept nogil:
 
 
 cdef inline void _take_edge_marginals(void* context, int64_t token, float* step) noexcept nogil:
-    """`step` is already multiplied by the sequence's weight, which is negative for q."""
+    """Add one edge's derivatives to the slots of its edge attributes.
+
+    `step` holds the edge's marginals times the sequence's weight, which is negative for q.
+    """
     cdef Run* run = <Run*>context
     cdef const Plan* plan = run.task.plan
     cdef int stride = run.lattice.stride, size = run.lattice.n_labels * stride, k
@@ -63,10 +66,11 @@ cdef inline void _switch_sides(Run* run) noexcept nogil:
 
 
 cdef inline int _add_loss(Run* run, double* loss) noexcept nogil:
-    """Leave p in the lattice's marginals and, for partial labels, q in `targets`."""
+    """Add the bundle's loss. Leave p in `marginals` and, for partial labels, q in `targets`."""
     cdef Lattice* lattice = &run.lattice
     cdef int clamped, s, status
-    for s in range(lattice.n_sequences):  # the labels lie in the batch's order, not the plan's
+    # The labels lie in the batch's order, not the plan's, so they are unlikely to be in the cache.
+    for s in range(lattice.n_sequences):
         prefetch(gold_of(run, s))
         prefetch(gold_of(run, s) + length_of(lattice, s) // 2)
         prefetch(gold_of(run, s) + length_of(lattice, s) - 1)
@@ -93,7 +97,7 @@ cdef inline int _add_loss(Run* run, double* loss) noexcept nogil:
 cdef inline void scatter(
     Run* run, float* cells, float* table, float* columns, Flow flow, Operation operation
 ) noexcept nogil:
-    """Add the bundle's cells to the table; the vectors' share goes to `columns`."""
+    """Add the bundle's cells to the table, and the feature vectors' share to `columns`."""
     cdef Lattice* lattice = &run.lattice
     cdef const Plan* plan = run.task.plan
     cdef int64_t n_tokens = lattice.starts[lattice.n_sequences], token = 0
@@ -111,7 +115,7 @@ cdef inline void scatter(
 
 
 cdef inline int32_t _likeliest(const Run* run, int s, int64_t t) noexcept nogil:
-    """The gold label, or the best guess at it."""
+    """Return the gold label or, if that is only partly known, the likeliest one under q."""
     cdef int32_t best = 0, j
     if gold_of(run, s)[t] >= 0:
         return gold_of(run, s)[t]
@@ -181,6 +185,7 @@ cdef inline void _subtract_gold_pairs(Lattice* lattice, const Task* task) noexce
 
 
 cdef inline void drain_columns(const Run* run, float* columns, float* table) noexcept nogil:
+    """Move the feature vectors' sums from `columns` to their slots in the table."""
     cdef const Plan* plan = run.task.plan
     if plan.columns != NULL and table != NULL:
         exchange(plan.columns[0], 0, table, columns, run.lattice.stride, SCATTER)

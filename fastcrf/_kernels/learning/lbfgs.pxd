@@ -4,9 +4,11 @@ With steps s_i, gradient changes y_i, the slope g and a diagonal preconditioner 
 
     -(gamma r + sum of b_i s_i),  where  r = D (g - sum of a_i y_i)
 
+The slope is the gradient of the whole objective or, under an L1 penalty, OWL-QN's pseudo-gradient.
 The caller works out a, b and gamma from the sums that `update_history` and `first_loop` return.
-Passes go a block at a time: a block stays in L1, and its float32 sums are short.
-`first` and `last` count vectors.
+
+A pass covers the SIMD vectors first..last, so that threads can share it. It takes BLOCK of them at
+a time, which stay in the first-level cache and keep the float32 sums short.
 """
 
 from libc.stdint cimport int64_t
@@ -15,7 +17,7 @@ from ..simd cimport first_lane, if_less, shrink, splat, sum_lanes, vabs, vec
 from ..types cimport LbfgsVectors
 
 cdef enum:
-    BLOCK = 64  # vectors
+    BLOCK = 64  # in SIMD vectors
 
 
 cdef inline int64_t _n_blocks(int64_t first, int64_t last) noexcept nogil:
@@ -51,7 +53,7 @@ cdef inline void update_history(
 ) noexcept nogil:
     """Record the move from `trial_point` to `point` as the newest pair, and take the new slope.
 
-    Adds to `out`: y D y, then s_i . y and s_i . g for each pair.
+    With y the newest change, this adds y D y to `out`, and then s_i . y and s_i . g for each pair.
     """
     cdef const vec* x = <vec*>of.point
     cdef const vec* gradient = <vec*>of.gradient
@@ -82,7 +84,7 @@ cdef inline void update_history(
 cdef inline void first_loop(
     const LbfgsVectors* of, int64_t first, int64_t last, const double* a, double* out
 ) noexcept nogil:
-    """Put r in `direction`. Adds to `out`: y_i . r for each pair."""
+    """Put r in `direction`, and add y_i . r to `out` for each pair."""
     cdef vec* r = <vec*>of.direction
     cdef int64_t block, start, stop, v
     cdef int k
@@ -119,7 +121,7 @@ cdef inline void trial_step(
     """Set `trial_point` to point + length * direction, and `trial_gradient` to the L2 term's.
 
     Under L1 no weight crosses zero, and one that is at zero leaves only downhill.
-    Adds to `out`: g . move, then the penalty at the trial point.
+    This adds g . (trial_point - point) to out[0], and the penalty at the trial point to out[1].
     """
     cdef const vec* x = <vec*>of.point
     cdef const vec* g = <vec*>of.slope

@@ -1,7 +1,9 @@
-"""Compare one sequence's best path with its gold one.
+"""Compare one sequence's best path with its gold one, for the rules that learn from mistakes.
 
-The gradient of score(best) - score(gold) is the difference of their feature counts. With partial
-labels, the gold path is the best of those that agree with them.
+    lead     = score(best) - score(gold)
+    gradient = feature counts of best - feature counts of gold
+
+With partial labels, the gold path is the best of those that agree with them.
 """
 
 from libc.stdint cimport int32_t, int64_t
@@ -17,8 +19,8 @@ from .gradient cimport drain_columns, gold_of, is_partial, scatter
 
 
 cdef struct Mistake:
-    int64_t n_wrong  # labels
-    double lead  # of the best path over the gold one
+    int64_t n_wrong  # the number of tokens where the two paths differ
+    double lead  # score(best) - score(gold)
 
 
 cdef inline void _count_steps(
@@ -52,7 +54,7 @@ cdef inline void _add_difference(Run* run, const int32_t* best, const int32_t* g
 
 
 cdef inline int find_mistake(Run* run, Mistake* mistake) noexcept nogil:
-    """Judge a task of one sequence and, if any label is wrong, add to the run's gradient."""
+    """Decode a task of one sequence and, if any label is wrong, add to the run's gradient."""
     cdef Lattice* lattice = &run.lattice
     cdef int32_t* paths[2]
     cdef int clamped, status

@@ -1,4 +1,4 @@
-"""One online step: take a task's gradient g, and update the slots that it touched by a rule.
+"""Make one online update: take a task's gradient g, and change the slots that it touched.
 
 FTRL follows the regularised leader with AdaGrad's rates (McMahan 2011). For each weight,
 
@@ -7,8 +7,8 @@ FTRL follows the regularised leader with AdaGrad's rates (McMahan 2011). For eac
     w     = -shrink(dual, l1) / (root' * stiffness + 2 l2)
 
 where stiffness is 1 / rate, and l1 and l2 are the penalties summed over the epochs so far. The
-weight is a closed form of its memory, so slots that a step does not touch need no catching up, and
-L1 gives exact zeros.
+weight is a closed form of `root` and `dual`, so slots that an update does not touch need no
+catching up, and L1 gives exact zeros.
 
 The other rules learn from a mistake (mistakes.pxd) in a sequence of weight c:
 
@@ -20,7 +20,8 @@ The other rules learn from a mistake (mistakes.pxd) in a sequence of weight c:
     AROW                 size = loss / (c^2 sum of variance g^2 + slack)
                          1 / variance += c^2 g^2 / slack
 
-`lag` sums each change times the step's number, so w - lag / steps is the mean of all w so far.
+`lag` sums each change of w times the update's number, so w - lag / (n_steps + 1) is the mean of
+all w so far, counting the first. Averaging uses that mean.
 """
 
 from libc.math cimport pow
@@ -35,12 +36,13 @@ from .mistakes cimport Mistake, find_mistake
 from .touched cimport take_gradient
 
 cdef enum:
-    AHEAD = 8  # vectors between a prefetch and its use
+    AHEAD = 8  # A prefetch runs this many SIMD vectors ahead of their use.
 
 
-# A rule's two views of one memory. Side by side, as a rare weight costs what its cache misses do.
+# These two structs are views of the learner's memory for one SIMD vector of slots. The fields lie
+# side by side, because cache misses are most of what it costs to update a rare weight.
 cdef struct FtrlMemory:
-    vec copies  # how many equal weights a slot is the sum of; 0 in the gaps of a row
+    vec copies  # the number of twins whose equal weights the slot sums; 0 if it has no weight
     vec stiffness
     vec root
     vec dual
@@ -54,7 +56,7 @@ cdef struct MistakeMemory:
 
 
 cdef inline void* _memory_of(const Learner* learner, int64_t k, int64_t n) noexcept nogil:
-    """That of the k-th of n touched vectors."""
+    """Return the memory of the k-th of n touched SIMD vectors, and prefetch a later one's."""
     cdef FtrlMemory* memory = <FtrlMemory*>learner.memory
     cdef size_t line
     for line in range((sizeof(FtrlMemory) + 63) // 64):
@@ -91,7 +93,7 @@ cdef inline double _step_size(
         norm += first_lane(sum_lanes(m.copies * m.variance * g[k] * g[k]))
     if rule.kind == AROW:
         norm *= weight * weight
-    # Without a norm, no weight tells the two paths apart.
+    # If the norm is zero, no weight tells the two paths apart.
     return min(rule.max_size, loss / (norm + rule.slack)) if norm > 1e-20 else 0
 
 
@@ -112,7 +114,7 @@ cdef inline void _correct(Learner learner, int64_t n, double size, float weight)
 
 
 cdef inline int learn(Run* run, Learner* learner, double* loss) noexcept nogil:
-    """Take one step on the run's task, and add the loss that it met."""
+    """Make one update from the run's task, and add to `loss` the task's loss before it."""
     cdef Mistake mistake
     cdef int status
     learner.rule.n_steps += 1

@@ -1,4 +1,8 @@
-"""List the vectors of slots in which a task has left a gradient, each once, and clear it there."""
+"""Collect the sparse gradient that a task has left in a table, for an online update.
+
+The task's plan says which SIMD vectors of slots it can have touched. Each one whose gradient is not
+zero is listed once and then cleared, so an update never has to scan the whole table.
+"""
 
 from libc.stdint cimport int64_t, uint32_t
 
@@ -10,7 +14,11 @@ from ..types cimport EdgeEntry, Learner, Plan, Run
 cdef inline int64_t _take(
     const Learner* learner, int64_t n, uint32_t slot, int64_t n_vectors
 ) noexcept nogil:
-    """A vector that comes up again is zero by then, so the next one overwrites its place."""
+    """Move `n_vectors` of the gradient, from `slot` on, to a list of n, and return its new length.
+
+    A SIMD vector that comes up again is zero by then, so it is not counted and the next one
+    overwrites it.
+    """
     cdef vec* gradient = <vec*>learner.gradient
     cdef uint32_t first = slot // <uint32_t>LANES, v
     cdef vec slope

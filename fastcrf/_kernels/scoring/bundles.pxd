@@ -1,7 +1,9 @@
 """Score a task's sequences a bundle at a time, so that its lattice stays within the cache.
 
-Vectors add X W to the node scores, where X has a bundle's vectors and W a row of weights for each
-element. W is the node scores of the plan's `columns`, so the table needs no special part for it.
+    nodes_t = the chain's rows for t + the weights of t's attributes (gather.pxd) + x_t W
+
+Here x_t is the token's feature vector, if it has one, and W has a row of weights for each column. W
+is gathered as the node scores of the plan's `columns`, so the table needs no special part for it.
 """
 
 from libc.math cimport INFINITY
@@ -19,11 +21,12 @@ from .gather cimport GATHER, exchange, exchange_edge
 
 
 cdef inline int64_t origin_of(const Run* run, int s) noexcept nogil:
-    """Where in the batch the bundle's sequence s starts."""
+    """Return the batch's index of the first token of the bundle's sequence s."""
     return run.task.plan.origins[run.first + s]
 
 
 cdef inline const float* vectors_of(const Run* run) noexcept nogil:
+    """Return the bundle's feature vectors, (tokens, n_columns)."""
     return run.task.plan.vectors + run.task.plan.starts[run.first] * run.task.plan.n_columns
 
 
@@ -38,6 +41,7 @@ cdef inline void _add_edge_scores(void* context, int64_t token, float* step) noe
 cdef inline const float* _chain_sum(
     const Lattice* lattice, const float* chain, const float* other, float* out
 ) noexcept nogil:
+    """Return the sum of two chains, written to `out`, or `chain` itself if `other` is NULL."""
     cdef int64_t k
     if other == NULL:
         return chain
@@ -68,7 +72,7 @@ cdef inline void begin_task(Run* run) noexcept nogil:
 cdef inline void _apply_chain(
     Lattice* lattice, int s, const float* chain, bint replace
 ) noexcept nogil:
-    """Add the chain's rows for every, the first and the last token to a sequence's nodes."""
+    """Add the chain's `ChainRow` rows to a sequence's nodes, or with `replace` start from them."""
     cdef int width = width_of(lattice), v
     cdef const vec* extra = row_of(lattice, chain, lattice.n_labels)
     cdef vec* nodes = row_of(lattice, lattice.nodes, lattice.starts[s])
@@ -89,6 +93,7 @@ cdef inline void _score_sequence(Run* run, int s) noexcept nogil:
 
 
 cdef inline void _prepare_to_predict(Run* run, int s) noexcept nogil:
+    """Normalise a local model's steps, without the decode bias, and then add that bias."""
     cdef const float* biased = run.lattice.transitions
     if run.is_local:
         run.lattice.transitions = run.chain
@@ -109,7 +114,7 @@ cdef inline void _score_vectors(Run* run) noexcept nogil:
 
 
 cdef inline bint load_next_bundle(Run* run) noexcept nogil:
-    """Fill the lattice with the node scores of the next sequences. False if there are none."""
+    """Fill the lattice with the next bundle's node scores, or return False if there is none."""
     cdef Lattice* lattice = &run.lattice
     cdef int64_t size = BUNDLE if lattice.edges == NULL else 1
     cdef int s

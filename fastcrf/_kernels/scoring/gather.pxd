@@ -1,4 +1,4 @@
-"""From weights to node scores, and the transpose: from node residuals back to weights.
+"""Gather weights into node scores, or scatter the nodes' derivatives back to the weights.
 
     nodes_t(j) = sum over the attributes a of token t of value(t, a) * weight(a, j)
 
@@ -18,7 +18,7 @@ cdef enum Flow:
     SCATTER_SQUARED  # table += value^2 * cells
 
 cdef enum:
-    MAX_WIDTH = 4  # vectors of a row held in registers
+    MAX_WIDTH = 4  # At most this many SIMD vectors of a row are held in registers.
 
 
 cdef inline float _value(const float* values, int64_t entry, Flow flow) noexcept nogil:
@@ -30,6 +30,7 @@ cdef inline float _value(const float* values, int64_t entry, Flow flow) noexcept
 cdef inline void _dense_strip(
     Plan plan, int64_t sequence, float* table, float* cells, int stride, Flow flow, int width
 ) noexcept nogil:
+    """Do `exchange` for the dense attributes, over `width` SIMD vectors of each row."""
     cdef vec held[MAX_WIDTH]
     cdef vec value
     cdef vec* row
@@ -83,7 +84,7 @@ cdef inline void exchange(
 cdef inline void exchange_edge(
     const Plan* plan, int64_t token, float* table, float* step, int step_size, Flow flow
 ) noexcept nogil:
-    """`exchange` for the edge that ends at a token of the plan."""
+    """Do `exchange` between the table and the step of the edge that ends at a token of the plan."""
     cdef const int32_t* cells
     cdef float* slots
     cdef float value

@@ -1,6 +1,8 @@
-"""From a batch of attribute ids to a plan: the slots that score each token.
+"""Turn a batch of attribute ids into a plan, which lists the slots that score each token.
 
-Unknown attributes, and entries whose value is zero, are left out.
+A dense attribute becomes the first slot of its row. A sparse one becomes a (cell, slot) pair for
+each of its weights, where cell = position * stride + label. gather.pxd does the sums. Unknown
+attributes, and entries whose value is zero, are left out.
 """
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t
@@ -12,9 +14,10 @@ from ..types cimport LOOK_AHEAD, Batch, EdgeEntry, Pair, Place, Plan
 
 
 cdef struct LayoutView:
-    const Place* places  # by attribute; places[-1] is empty
-    const int16_t* slot_labels  # by slot
-    int max_pairs  # of any attribute, and at least 1
+    # The part of a `Layout` (_bindings/layout.pxi) that planning reads.
+    const Place* places  # (attributes,), after an empty places[-1] for unknown attributes
+    const int16_t* slot_labels  # (slots,): the label of each packed slot
+    int max_pairs  # the most packed slots of any attribute, and at least 1
     int stride
 
 
@@ -30,7 +33,11 @@ cdef inline int fill_plan(
     Plan* result, Buffer pairs, Buffer pair_values,
     Batch batch, const int64_t* order, int64_t n_sequences, LayoutView layout,
 ) except -1 nogil:
-    """Plan the sequences in `order`. The pairs grow in the buffers; the rest must be allocated."""
+    """Plan the sequences in `order`.
+
+    The pairs and their values grow in the two buffers. The caller allocates the plan's offsets, its
+    `rows` and, if there are values, its `row_values`.
+    """
     cdef int64_t n_tokens = 0, n_rows = 0, n_pairs = 0, room = batch.n_entries
     cdef int64_t s, token, entry, end
     cdef int32_t attribute, k
@@ -57,7 +64,7 @@ cdef inline int fill_plan(
                 attribute = batch.attributes[entry]
                 if batch.values != NULL:
                     value = batch.values[entry]
-                    attribute |= -<int32_t>(value == 0)
+                    attribute |= -<int32_t>(value == 0)  # A value of zero makes the id -1.
                 place = layout.places[attribute]
                 # The row and the first pair are written either way, which spares two branches.
                 plan.rows[n_rows] = plan.pairs[n_pairs].slot = place.slot
@@ -82,7 +89,7 @@ cdef inline int fill_plan(
 
 
 cdef inline void copy_vectors(Plan* plan, Batch batch, int64_t n_sequences) noexcept nogil:
-    """Put the vectors in the plan's order, so that a bundle's are one matrix."""
+    """Put the feature vectors in the plan's order, so that a bundle's form one matrix."""
     cdef int64_t n = batch.n_columns, s
     for s in range(n_sequences):
         memcpy(
