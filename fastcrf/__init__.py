@@ -1,4 +1,15 @@
-"""A fast linear-chain conditional random field sequence tagger."""
+"""A fast linear-chain conditional random field sequence tagger.
+
+Start with `CRF`, which trains and tags in the manner of scikit-learn. `read` opens a data file,
+`load` opens a saved model, and `tune` chooses the penalties. `fastcrf.lattice` and `fastcrf.torch`
+run the same algorithms on scores from elsewhere, such as a neural network's.
+
+Example:
+    >>> from fastcrf import CRF
+    >>> crf = CRF().fit([["Ann", "left"], ["Bob", "stayed"]], [["B-PER", "O"]] * 2)
+    >>> crf.predict_single(["Eve", "left"])
+    ['B-PER', 'O']
+"""
 
 import sys
 from importlib import import_module
@@ -86,5 +97,17 @@ else:
 
 
 def kernel_build() -> str:
-    """The kernels in use: "avx512", "avx2" or "baseline". FASTCRF_KERNELS overrides the choice."""
+    """Name the build of the kernels that is in use.
+
+    Importing fastcrf picks the best build that the CPU can run, unless the environment variable
+    FASTCRF_KERNELS names another.
+
+    Returns:
+        "avx512", "avx2" or "baseline".
+
+    Example:
+        >>> import fastcrf
+        >>> fastcrf.kernel_build() in ("avx512", "avx2", "baseline")
+        True
+    """
     return _BUILD

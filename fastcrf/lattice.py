@@ -1,11 +1,7 @@
-"""The CRF's sums and best paths over scores from anywhere, as batches of NumPy arrays.
+"""The CRF's algorithms on NumPy arrays of scores that come from elsewhere, such as a network.
 
-    emissions    (batch, length, labels)
-    transitions  (labels, labels), from a row's label to a column's
-    start, end   (labels,), for the first and the last position that is kept
-    mask         (batch, length); a position where it is false is left out, wherever it lies
-
-A score of -inf forbids. Float64 emissions are summed in float64, and all others in float32.
+`Lattice` takes a padded batch of scores. It gives log partitions, marginals, best paths, and the
+loss with its gradients. `fastcrf.torch` wraps it as a PyTorch layer.
 """
 
 from collections.abc import Callable
@@ -25,10 +21,12 @@ Result = TypeVar("Result")
 Reals = NDArray[np.floating[Any]]
 
 LEFT_OUT = -100  # the tag of a position that is left out
-THREAD_WORK = 1 << 24  # less is not worth starting a thread for
+THREAD_WORK = 1 << 24  # the least work, in rough operations, that is worth a thread
 
 
 class Gradients(NamedTuple):
+    """The gradients of a loss, each in the shape of the `Lattice` argument of the same name."""
+
     emissions: Reals
     transitions: Reals
     start: Reals
@@ -36,7 +34,33 @@ class Gradients(NamedTuple):
 
 
 class Lattice:
-    """The distribution over the labellings of each row. An empty row has one, the empty one."""
+    """The distribution over the labellings of each row of a batch of scores.
+
+    A score of -inf forbids a label or a transition. A row with no positions has one labelling, the
+    empty one. The methods raise ValueError for a score that is NaN or over 1e30, and `NoPathError`
+    for a row that has no legal path.
+
+    Args:
+        emissions: The (batch, length, labels) scores of each label at each position. Float64
+            emissions are summed in float64, which is far slower, and all others in float32.
+        transitions: The (labels, labels) scores, where [i, j] is that of label j after label i.
+        start: The (labels,) scores that are added at a row's first position that is kept.
+        end: The (labels,) scores that are added at a row's last position that is kept.
+        mask: A (batch, length) array that is false for the positions to leave out. They may lie
+            anywhere in a row, and count as deleted.
+        n_jobs: The most threads to use, as in `fastcrf.CRF`. None is every usable core.
+
+    Attributes:
+        dtype: The type of the marginals and the gradients, which is float64 or float32.
+
+    Example:
+        >>> from fastcrf.lattice import Lattice
+        >>> emissions = [[[3.0, 0.0], [0.0, 1.0]]]
+        >>> Lattice(emissions, [[0, 0], [0, 0]]).viterbi()
+        array([[0, 1]])
+        >>> Lattice(emissions, [[0, -5], [-5, 0]]).viterbi()  # A change of label costs 5.
+        array([[0, 0]])
+    """
 
     def __init__(
         self,
@@ -54,7 +78,8 @@ class Lattice:
         self.dtype = np.dtype(np.float64 if emissions.dtype == np.float64 else np.float32)
         self._emissions: Reals = emissions.astype(self.dtype, "C", "same_kind", copy=False)
         *self._shape, n = emissions.shape
-        self._chain = np.zeros((n + 3, n))  # Its last rows are for every, the first and last token.
+        # A chain has the transitions, then rows for every token, the first token and the last.
+        self._chain = np.zeros((n + 3, n))
         self._chain[:n] = _shaped("transitions", transitions, n, n)
         if start is not None:
             self._chain[-2] = _shaped("start", start, n)
@@ -64,25 +89,70 @@ class Lattice:
         self._n_jobs = n_jobs
 
     def log_partition(self) -> Doubles:
-        """log Z of each row."""
+        """Compute log Z, the logarithm of the sum of exp(score) over all labellings.
+
+        Returns:
+            A float64 array of the shape (batch,).
+
+        Example:
+            >>> import numpy as np
+            >>> from fastcrf.lattice import Lattice
+            >>> lattice = Lattice(np.zeros((1, 3, 2)), np.zeros((2, 2)))
+            >>> np.exp(lattice.log_partition()).round(3)  # Each of 8 labellings scores 0.
+            array([8.])
+        """
         totals: Doubles = self._sums(None, None)[0]
         return totals
 
     def marginals(self) -> Reals:
-        """Each label's probability at each position; zeros where it is left out."""
+        """Compute the probability of each label at each position.
+
+        Returns:
+            A (batch, length, labels) array, with zeros at the positions that are left out.
+
+        Example:
+            >>> import numpy as np
+            >>> from fastcrf.lattice import Lattice
+            >>> lattice = Lattice(np.zeros((1, 2, 2)), np.zeros((2, 2)), mask=[[True, False]])
+            >>> lattice.marginals().round(2).tolist()
+            [[[0.5, 0.5], [0.0, 0.0]]]
+        """
         marginals: Reals = self._sums(None, np.ones(len(self._emissions)), of_chain=False)[1]
         return marginals
 
     def viterbi(self) -> Int64s:
-        """The (batch, length) tags of the best paths, with LEFT_OUT where the mask says so."""
+        """Find the best path of each row.
+
+        Returns:
+            The (batch, length) int64 tags, with LEFT_OUT (-100) where the mask is false.
+
+        Example:
+            >>> import numpy as np
+            >>> from fastcrf.lattice import Lattice
+            >>> emissions = [[[2, 0], [0, 1], [0, 1]]]
+            >>> Lattice(emissions, np.zeros((2, 2)), mask=[[1, 0, 1]]).viterbi().tolist()
+            [[0, -100, 1]]
+        """
         tags = np.full(self._shape, LEFT_OUT, np.int64)
         self._ask(lambda posterior: tags.put(posterior.places, posterior.decode()))
         return tags
 
     def nbest(self, n: int) -> tuple[Int64s, Doubles]:
-        """The (n, batch, length) tags of the n best paths, and their (n, batch) log probabilities.
+        """Find the n best paths of each row, the best first.
 
-        Where a row has fewer, the rest have LEFT_OUT and -inf.
+        Args:
+            n: The number of paths.
+
+        Returns:
+            The (n, batch, length) int64 tags, and their (n, batch) log probabilities. Where a row
+            has fewer than n paths, the remaining ones have the tags LEFT_OUT and the value -inf.
+
+        Example:
+            >>> import numpy as np
+            >>> from fastcrf.lattice import Lattice
+            >>> tags, log_p = Lattice(np.log([[[0.2, 0.8]]]), np.zeros((2, 2))).nbest(3)
+            >>> tags[:, 0].tolist(), np.exp(log_p[:, 0]).round(2).tolist()
+            ([[1], [0], [-100]], [0.8, 0.2, 0.0])
         """
         check_count(n)
         tags = np.full((n, *self._shape), LEFT_OUT, np.int64)
@@ -91,7 +161,7 @@ class Lattice:
 
         def rank(posterior: ScoresPosterior) -> None:
             labels, rows, log_probabilities = posterior.best_paths(n)
-            firsts = np.flatnonzero(np.diff(rows, prepend=-1))  # of each row's paths
+            firsts = np.flatnonzero(np.diff(rows, prepend=-1))  # each row's first path
             n_paths = np.diff(firsts, append=len(rows))
             ranks = runs(0 * firsts, n_paths)
             shares[ranks, rows] = log_probabilities
@@ -104,10 +174,24 @@ class Lattice:
         return tags, shares
 
     def loss(self, tags: ArrayLike) -> Doubles:
-        """-log p(tags) of each row.
+        """Compute -log p(tags) for each row.
 
-        `tags` is (batch, length) integers, in which LEFT_OUT acts as the mask does. For partial
-        labels it is (batch, length, labels), and true for each label that a position may have.
+        Args:
+            tags: A (batch, length) array of integers, where LEFT_OUT leaves a position out as the
+                mask does. For partial labels, pass a (batch, length, labels) array that is true for
+                each label that a position may have.
+
+        Returns:
+            A float64 array of the shape (batch,).
+
+        Example:
+            >>> import numpy as np
+            >>> from fastcrf.lattice import Lattice
+            >>> lattice = Lattice(np.zeros((1, 2, 2)), np.zeros((2, 2)))
+            >>> np.exp(-lattice.loss([[0, 1]])).round(2)
+            array([0.25])
+            >>> np.exp(-lattice.loss([[[True, False], [True, True]]])).round(2)
+            array([0.5])
         """
         losses: Doubles = self._loss(tags, None)[0]
         return losses
@@ -115,7 +199,24 @@ class Lattice:
     def loss_and_gradients(
         self, tags: ArrayLike, weights: ArrayLike | None = None
     ) -> tuple[Doubles, Gradients]:
-        """`loss`, and the gradients of its sum over the rows, each times its weight."""
+        """Compute each row's `loss`, and the gradients of the weighted sum of those losses.
+
+        Args:
+            tags: The gold labels, as in `loss`.
+            weights: The (batch,) factors of the rows' losses in the sum. By default they are 1.
+
+        Returns:
+            The (batch,) losses, which are not weighted, and the `Gradients` with respect to
+            `emissions`, `transitions`, `start` and `end`.
+
+        Example:
+            >>> import numpy as np
+            >>> from fastcrf.lattice import Lattice
+            >>> lattice = Lattice(np.zeros((1, 2, 2)), np.zeros((2, 2)))
+            >>> losses, gradients = lattice.loss_and_gradients([[0, 1]])
+            >>> gradients.transitions.round(2).tolist()
+            [[0.25, -0.75], [0.25, 0.25]]
+        """
         n_rows = len(self._emissions)
         weights = np.ones(n_rows) if weights is None else _shaped("weights", weights, n_rows)
         losses, d_emissions, d_chain = self._loss(tags, np.ascontiguousarray(weights, np.float64))
@@ -123,6 +224,10 @@ class Lattice:
         return losses, Gradients(d_emissions, d_chain[:-3], d_chain[-2], d_chain[-1])
 
     def _loss(self, tags: ArrayLike, weights: Doubles | None) -> list[Any]:
+        """Return what `_sums` does, for the loss of whole or partial tags.
+
+        The loss of partial tags is log Z less the log Z of the paths that agree with them.
+        """
         tags, known = aligned(tags), copy(self)
         if tags.ndim == 3:
             allowed = _switches("tags", tags, *self._emissions.shape)
@@ -141,7 +246,11 @@ class Lattice:
     def _sums(
         self, tags: Int64s | None, weights: Doubles | None, *, of_chain: bool = True
     ) -> list[Any]:
-        """Each row's log Z less its tags' score and, given weights, their sum's derivatives."""
+        """Return each row's log Z, less the score of its `tags` if there are any.
+
+        Given `weights`, the list also has the gradients of the weighted sum of those values: first
+        for the emissions, and then for the chain, which is complete only if `of_chain`.
+        """
         if weights is None:
             first, *others = self._ask(lambda each: each.log_partitions(tags is not None), tags)
             return [sum(others, first)]
@@ -153,11 +262,12 @@ class Lattice:
     def _ask(
         self, question: Callable[[ScoresPosterior], Result], tags: Int64s | None = None
     ) -> list[Result]:
-        """The answers for each thread's share of the rows."""
+        """Divide the rows among the threads, and return each thread's answer to the question."""
         n_rows, _, n_labels = self._emissions.shape
         mask = None if self._mask is None else self._mask.view(np.uint8)
         rows = np.arange(n_rows, dtype=np.int64)
-        if mask is not None and n_rows > BUNDLE_SIZE:  # rows that step together should end together
+        # The rows of a bundle step together, so sorting them by length wastes the fewest steps.
+        if mask is not None and n_rows > BUNDLE_SIZE:
             rows = rows[np.argsort(mask.sum(axis=1), kind="stable")]
 
         def ask(share: Int64s) -> Result:

@@ -1,4 +1,4 @@
-"""`load`."""
+"""Open a saved model as the kind of estimator that it came from."""
 
 import io
 import os
@@ -15,7 +15,25 @@ ESTIMATORS: dict[str, type[CRF | MEMM | HMM]] = {CRF.KIND: CRF, MEMM.KIND: MEMM,
 def load(
     source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes],
 ) -> CRF | MEMM | HMM:
-    """The CRF, MEMM or HMM in a fastcrf or CRFsuite file, bytes or stream. It runs no code."""
+    """Load a model from fastcrf's format or CRFsuite's. Unlike a pickle, a model file runs no code.
+
+    Args:
+        source: The file's path, its bytes, or a binary stream. The content tells the format.
+
+    Returns:
+        A trained `CRF`, `MEMM` or `HMM`, with the parameters that the file holds.
+
+    Raises:
+        ValueError: If the data is damaged or is not a model.
+        TypeError: If `source` is not a path, bytes or a stream.
+
+    Example:
+        >>> from fastcrf import CRF, load
+        >>> CRF(c2=0.5).fit([["Ann", "left"]], [["B-PER", "O"]]).save("people.fcrf")
+        >>> crf = load("people.fcrf")
+        >>> crf.c2, crf.predict_single(["Ann", "left"])
+        (0.5, ['B-PER', 'O'])
+    """
     if isinstance(source, str | os.PathLike):
         with open(source, "rb") as stream:
             return load(stream)

@@ -9,7 +9,22 @@ from .labels.evaluation import evaluate
 
 
 def f1_scorer(estimator: Any, X: Sequences, y: LabelSequences | None = None) -> float:
-    """For `scoring=`: the F1 of `evaluate`, for a model or for a pipeline that ends in one."""
+    """Score a model by F1. Pass this as `scoring=` to scikit-learn, whose default is accuracy.
+
+    Args:
+        estimator: A trained model, or a pipeline that ends in one.
+        X: A corpus, or the sequences to tag.
+        y: The gold labels of each sequence. Sentences from a corpus carry their own.
+
+    Returns:
+        The F1 that `evaluate` reports, from 0 to 1.
+
+    Example:
+        >>> from fastcrf import CRF, f1_scorer
+        >>> X, y = [["Ann", "left"], ["Bob", "stayed"]], [["B-PER", "O"]] * 2
+        >>> f1_scorer(CRF().fit(X, y), X, y)
+        1.0
+    """
     if isinstance(estimator, Estimator):
         return estimator.evaluate(X, y).f1
     if y is None:

@@ -1,4 +1,4 @@
-"""`tune`: choose c1 and c2 by held-out F1."""
+"""Choose a CRF's penalties, c1 and c2, by their F1 on held-out data."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,20 +10,28 @@ from .crf import CRF
 from .features.blocks import LabelSequences, Sequences
 from .model.parameters import check
 
+# `tune` tries these penalties by default.
 C1 = (0.0, 0.02, 0.1, 0.5)
 C2 = (0.003, 0.02, 0.1, 0.4, 1.5)
 
 
 class Trial(NamedTuple):
+    """One pair of penalties, and how well it scored on held-out data."""
+
     c1: float
     c2: float
     f1: float  # the mean of `scores`
-    scores: tuple[float, ...]  # by fold
+    scores: tuple[float, ...]  # the F1 of each fold, or of the dev set alone
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """`crf` is trained on all of X with the penalties of `trials[0]`, the best."""
+    """The result of `tune`, which prints as a table of the trials.
+
+    Attributes:
+        crf: A model that is trained on all of `X` with the best penalties.
+        trials: A `Trial` for each pair of penalties, the best first.
+    """
 
     crf: CRF
     trials: list[Trial]
@@ -45,9 +53,38 @@ def tune(
     sample_weight: Iterable[float] | None = None,
     **params: Any,
 ) -> Tuning:
-    """Try each pair of `c1` and `c2` on the dev set or, without one, by cross-validation.
+    """Find the penalties with the best held-out F1, and train a CRF with them.
 
-    `params` are those of `CRF`. The input is read once, and so are its features.
+    Each pair of `c1` and `c2` is scored on the dev set or, without one, by cross-validation. Among
+    equal scores the stronger penalty wins. The input is read, and its features extracted, once.
+
+    Args:
+        X: A corpus, or an iterable of sequences of tokens.
+        y: The labels of each sequence. Sentences from a corpus carry their own.
+        c1: The L1 penalties to try, or a single one.
+        c2: The L2 penalties to try, or a single one.
+        folds: The number of folds, if there is no dev set. A fold is a run of consecutive
+            sequences, so shuffle data that is sorted by kind.
+        X_dev: Held-out sequences to score on. They are never trained on.
+        y_dev: The labels of `X_dev`, unless its sentences carry their own.
+        sample_weight: A number for each sequence, by which its loss is multiplied in training.
+        **params: Any other parameters of `CRF`, except `patience`.
+
+    Returns:
+        A `Tuning`. Its `crf` is trained on all of `X` with the best pair, and its `trials` lists
+        each pair's (c1, c2, f1, scores), the best first.
+
+    Raises:
+        ValueError: If `patience` is given, or if cross-validation meets partial labels or has fewer
+            sequences than folds.
+
+    Example:
+        >>> from fastcrf import DEMO_DATA, read_conll, tune
+        >>> tuning = tune(read_conll(DEMO_DATA / "train.conll"), c1=0, c2=[0.1, 100])
+        >>> [trial.c2 for trial in tuning.trials]
+        [0.1, 100.0]
+        >>> tuning.crf
+        CRF(c2=0.1)
     """
     from .training.penalty_path import path_through, tuned  # Tagging never imports training.
 

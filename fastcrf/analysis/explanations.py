@@ -13,17 +13,21 @@ from ..labels.ids import Label, LabelIds
 from ..model.model import Model
 from ..model.weight_index import NONE, OUTCOMES, Keys, pack, unpack
 
-LABEL_BIAS = "(label bias)"
-SHOWN = 8  # contributions of each token, in a picture
+LABEL_BIAS = "(label bias)"  # the name of the contribution that `label_bias` makes
+SHOWN = 8  # the most contributions that a picture lists for a token
 
 
 class Feature(NamedTuple):
+    """A weight of the model, with a readable name."""
+
     name: str  # "word:Ann", "(after O)" for a transition, or "edge:capital (after O)"
     weight: float
 
 
 class Contribution(NamedTuple):
-    name: str  # as a Feature's
+    """What one feature adds to a token's score, which is its value times its weight."""
+
+    name: str  # spelled as in `Feature`
     value: float
     weight: float
 
@@ -33,6 +37,8 @@ class Contribution(NamedTuple):
 
 
 class TokenExplanation(NamedTuple):
+    """A token, its label, and the contributions that add up to its score."""
+
     token: Any
     label: Label
     contributions: list[Contribution]  # the highest score first
@@ -44,7 +50,10 @@ class TokenExplanation(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """A labelling's probability is in proportion to exp(score)."""
+    """A labelling's score, broken down by token and feature, as `CRF.explain` returns it.
+
+    The labelling's probability is in proportion to exp(score).
+    """
 
     tokens: list[TokenExplanation]
 
@@ -77,6 +86,7 @@ class Explanation:
 def explain(
     model: Model, sequence: Sequence[Any], labels: Iterable[Label], bias: Mapping[Label, float]
 ) -> Explanation:
+    """Break down the score of a sequence's labels. Contributions of zero are left out."""
     (block,) = model.inputs.labelled_blocks([sequence], [labels], "labels")
     ids = LabelIds(model.labels)
     path = ids.flatten(block.labels or [], "labels")[0].astype(np.int64)
@@ -85,7 +95,8 @@ def explain(
     previous = np.concatenate([[NONE], path[:-1]])
     tokens, attributes, values = model.inputs.encode(block).entries()
 
-    # Of each entry's weights, those for the token's label, alone or after the previous one.
+    # An entry is one attribute of one token. List all the weights of each entry's attribute, and
+    # keep those whose outcome is the token's label, alone or after the previous token's label.
     weight_index = model.weight_index
     firsts = weight_index.starts[attributes]
     sizes = weight_index.starts[attributes + 1] - firsts
@@ -95,6 +106,7 @@ def explain(
     keys = pack(attributes[entries[used]], NONE, 0) + outcomes[used]
     weights = model.weights[weight_index.n_transitions + pairs[used]]
 
+    # Each token but the first also gets the weight of the transition into it.
     edges = np.arange(1, len(path))
     keys = np.concatenate([keys, pack(NONE, previous[edges], path[edges])])
     weights = np.append(weights, model.layout.chain(model.table)[previous[edges], path[edges]])
@@ -106,11 +118,13 @@ def explain(
     for token, part in zip(np.append(at[used], edges), parts, strict=True):
         by_token[token].append(part)
     ranked = [sorted((c for c in row if c.score), key=lambda c: -c.score) for row in by_token]
-    shown = sequence if isinstance(sequence, Sequence) else [None] * len(path)  # as for a matrix
+    # A matrix has no tokens to show.
+    shown = sequence if isinstance(sequence, Sequence) else [None] * len(path)
     return Explanation(list(map(TokenExplanation, shown, named, ranked)))
 
 
 def top_features(model: Model, n: int, *, negative: bool) -> dict[Label, list[Feature]]:
+    """Find each label's n largest positive weights, or its n most negative ones."""
     keys, strengths = model.weight_index.keys(), -model.weights if negative else model.weights
     labels = unpack(keys)[2]
     order = np.flatnonzero(strengths > 0)
@@ -124,6 +138,7 @@ def top_features(model: Model, n: int, *, negative: bool) -> dict[Label, list[Fe
 
 
 def _names(model: Model, keys: Keys) -> list[str]:
+    """Spell the keys of weights as the names of features."""
     attributes, previous, _ = unpack(keys)
     names = iter(model.attributes.strings.take(attributes[attributes != NONE]).to_list())
     return [
@@ -136,6 +151,6 @@ def _names(model: Model, keys: Keys) -> list[str]:
 
 
 def _token_name(token: Any, index: int) -> str:
-    """A word, or a row's first column; any other token goes by its place."""
+    """Name a token by its word or its row's first column, or else by its position."""
     word = token[0] if isinstance(token, tuple) and token else token
     return visible(word) if isinstance(word, str) else f"token {index}"

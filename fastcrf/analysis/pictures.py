@@ -8,8 +8,8 @@ from .._base.html import Html, card, element, isolated, number, picture, row
 from ..labels.ids import Label
 from .explanations import Feature
 
-HEAT_MAP_LABELS = 50
-NUMBERED_LABELS = 14  # a larger heat map has no room for numbers
+HEAT_MAP_LABELS = 50  # the most labels that a heat map shows
+NUMBERED_LABELS = 14  # A heat map of more labels has no room for numbers in its cells.
 
 
 def model(
@@ -18,6 +18,7 @@ def model(
     transitions: Mapping[tuple[Label, Label], float],
     top: Mapping[Label, Sequence[Feature]],
 ) -> Html:
+    """Draw the lines of `summary`, the heat map, and a card for each label in `top`, as HTML."""
     scale = max((feature.weight for features in top.values() for feature in features), default=0)
     cards = (card(isolated(label), features, scale) for label, features in top.items())
     some = f" of {len(top)} labels" if len(top) < len(labels) else ""
@@ -32,6 +33,7 @@ def model(
 def _heat_map(
     labels: Sequence[Label], transitions: Mapping[tuple[Label, Label], float]
 ) -> tuple[Html, Html]:
+    """Return a heading and a table for the labels whose transitions have the most weight."""
     totals: Counter[Label] = Counter()
     for pair, weight in transitions.items():
         totals.update(dict.fromkeys(pair, abs(weight)))

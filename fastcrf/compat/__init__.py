@@ -13,7 +13,10 @@ _PACKAGES = ("pycrfsuite", "sklearn_crfsuite")
 
 
 class _Aliases(MetaPathFinder, Loader):
-    """A finder, so that scikit-learn is imported only if sklearn_crfsuite is."""
+    """An import hook that gives the stand-ins the names of the original packages.
+
+    It imports them on demand, so scikit-learn is needed only if sklearn_crfsuite is imported.
+    """
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         is_ours = name.partition(".")[0] in _PACKAGES and find_spec(f"{__name__}.{name}")
@@ -27,7 +30,11 @@ _ALIASES = _Aliases()
 
 
 def install() -> None:
-    """From now on, `import pycrfsuite` and `import sklearn_crfsuite` give the stand-ins."""
+    """Make later imports of `pycrfsuite` and `sklearn_crfsuite` give the stand-ins.
+
+    Raises:
+        RuntimeError: If one of the original packages has already been imported.
+    """
     for name in _PACKAGES:
         if (module := sys.modules.get(name)) and module.__name__ == name:
             raise RuntimeError(

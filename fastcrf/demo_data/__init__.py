@@ -1,4 +1,7 @@
-"""A small model-labelled corpus of named entities: train.conll, test.conll and export.jsonl."""
+"""A small model-labelled corpus of named entities, for examples and first experiments.
+
+`DEMO_DATA` is the folder that holds its files: train.conll, test.conll and export.jsonl.
+"""
 
 from pathlib import Path
 

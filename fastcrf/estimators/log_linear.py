@@ -1,4 +1,4 @@
-"""What the CRF and the MEMM share: features, and weights that an optimiser finds."""
+"""The training that CRF and MEMM share, in which an optimiser finds the features' weights."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class LogLinear(Estimator, LogLinearParameters):
-    """The base of CRF and MEMM."""
+    """The base of CRF and MEMM. It adds `fit`, and the properties that describe the run."""
 
     def fit(
         self,
@@ -36,16 +36,38 @@ class LogLinear(Estimator, LogLinearParameters):
         checkpoint_every: float = CHECKPOINT_SECONDS,
         client: Any = None,
     ) -> Self:
-        """Train on a corpus, or on sequences of tokens and their labels. All input is read once.
+        """Train a new model. All input is read once, so generators work.
 
         Args:
-            sample_weight: What each sequence's loss is multiplied by.
-            X_dev, y_dev: Data to score after each iteration.
-            warm_start: A trained CRF or MEMM, which may be this one, to take first weights from.
-            callbacks: Each gets a `Progress` after each iteration, and may return True to stop.
-            checkpoint: A file to save the run to, every so many seconds and on Ctrl-C. If it
-                exists, the run goes on from it.
-            client: A `dask.distributed.Client`, whose workers are to hold the data.
+            X: A corpus, or an iterable of sequences of tokens, as `CRF` describes them.
+            y: The labels of each sequence. Sentences from a corpus carry their own. For a CRF they
+                may be partial: None is an unknown label, and a set means one of its members.
+            sample_weight: A number for each sequence, by which its loss is multiplied.
+            X_dev: Held-out sequences to score after each iteration. `patience` needs them.
+            y_dev: The labels of `X_dev`, unless its sentences carry their own.
+            warm_start: A trained CRF or MEMM whose weights to start from. It may be this one.
+                Weights of attributes that `X` lacks are dropped, so pass the old data too.
+            callbacks: Functions to call with a `Progress` after each iteration. One that returns
+                True stops the training.
+            checkpoint: A file to save the run to, at intervals and on Ctrl-C. If the file exists,
+                the run continues from it.
+            checkpoint_every: The number of seconds between checkpoints.
+            client: A `dask.distributed.Client`, whose workers then hold the data and compute the
+                gradient. It needs algorithm="lbfgs".
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: If a parameter is out of range or does not suit the algorithm, or the data
+                is malformed. Data of a wrong type may raise TypeError instead.
+
+        Example:
+            >>> from fastcrf import CRF
+            >>> X, y = [["Ann", "left"], ["Bob", "stayed"]], [["B-PER", "O"], ["B-PER", "O"]]
+            >>> crf = CRF().fit(X, y, X_dev=[["Eve", "left"]], y_dev=[["B-PER", "O"]])
+            >>> crf.classes_, crf.dev_scores_[-1]
+            (['B-PER', 'O'], 1.0)
         """
         # These are imported late, so that a program that only tags never loads them.
         from ..training.algorithms import ALGORITHMS, check_algorithm
@@ -81,6 +103,7 @@ class LogLinear(Estimator, LogLinearParameters):
 
     @property
     def n_iter_(self) -> int:
+        """The number of iterations or epochs that were run."""
         return len(self.history_)
 
     @property
@@ -90,17 +113,21 @@ class LogLinear(Estimator, LogLinearParameters):
 
     @property
     def stop_reason_(self) -> str:
-        """Such as "converged", "max_iterations" or "line search failed"; docs/api.md has all."""
+        """Why training stopped.
+
+        It is "converged", "max_iterations", "patience", "callback" or "line search failed". A model
+        from a CRFsuite file has "imported".
+        """
         return self._fitted().summary.stop_reason
 
     @property
     def dev_scores_(self) -> list[float]:
-        """The dev set's F1 after each iteration; empty without one."""
+        """The dev set's F1 after each iteration. The list is empty if there was no dev set."""
         return list(self._fitted().summary.dev_scores)
 
     @property
     def best_iteration_(self) -> int | None:
-        """The last iteration, from 1, with the best of `dev_scores_`."""
+        """The last iteration, counted from 1, with the best of `dev_scores_`, or else None."""
         return self._fitted().summary.best_iteration
 
 

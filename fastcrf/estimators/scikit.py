@@ -17,10 +17,16 @@ Result = TypeVar("Result")
 
 
 class Predictions(list[Result]):
-    """A list with a result for each sequence.
+    """The list that `predict` returns, with a result for each sequence.
 
-    `cross_val_predict` joins its folds' results with `np.concatenate`, which fails on plain lists
-    of sequences that differ in length.
+    It differs from a plain list only in that `np.concatenate` can join several whose sequences
+    differ in length. scikit-learn's `cross_val_predict` joins its folds' results in that way.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastcrf import Predictions
+        >>> np.concatenate([Predictions([["B-PER", "O"]]), Predictions([["O"]])]).tolist()
+        [['B-PER', 'O'], ['O']]
     """
 
     def __array_function__(self, function: Any, _: object, args: Any, kwargs: Any) -> Any:
@@ -33,13 +39,14 @@ class Predictions(list[Result]):
 
 
 class ScikitEstimator:
-    """The base of a dataclass whose fields are an estimator's parameters.
+    """A base that makes a dataclass a scikit-learn estimator, with its fields as the parameters.
 
     A user's subclass may have its own constructor, whose arguments are then parameters too.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
-    _requests: tuple[tuple[tuple[str, str], bool | str | None], ...] = ()  # by method and argument
+    # Each request for metadata routing is ((method, argument), value). A later one overrides.
+    _requests: tuple[tuple[tuple[str, str], bool | str | None], ...] = ()
 
     def __new__(cls, *_: object, **params: object) -> Self:
         if cls.__module__.startswith("fastcrf."):  # A user's subclass may take more.
@@ -48,27 +55,88 @@ class ScikitEstimator:
 
     @classmethod
     def parameter_names(cls) -> list[str]:
+        """List the names of the parameters that the class declares as fields."""
         return [field.name for field in fields(cls)]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Read the estimator's parameters.
+
+        Args:
+            deep: This is accepted for scikit-learn's sake, and has no effect.
+
+        Returns:
+            A dict from each parameter's name to its value.
+
+        Example:
+            >>> from fastcrf import CRF
+            >>> CRF(c1=0.1).get_params()["c1"]
+            0.1
+        """
         makers = filter(None, (vars(cls).get("__init__") for cls in type(self).__mro__[:-1]))
         own = [name for maker in makers for name in _arguments(maker) if hasattr(self, name)]
         return {name: getattr(self, name) for name in [*self.parameter_names(), *own]}
 
     def set_params(self, **params: Any) -> Self:
+        """Change some parameters. Their values are checked when they are next used.
+
+        `constraints`, `label_bias`, `tokenizer`, `log_space` and `n_jobs` apply at once to a
+        trained model. The others apply to the next training.
+
+        Args:
+            **params: The new values, by name.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: If a name is not that of a parameter.
+
+        Example:
+            >>> from fastcrf import CRF
+            >>> CRF().set_params(c1=0.1)
+            CRF(c1=0.1)
+        """
         self._refuse_unknown(params, list(self.get_params()))
         vars(self).update(params)
         return self
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:
-        """Say which arguments of `fit` scikit-learn's metadata routing is to pass on."""
+        """Say which arguments scikit-learn's metadata routing is to pass on to `fit`.
+
+        Args:
+            **requests: For each argument of `fit` but `X` and `y`: True to receive it, False not
+                to, a str to receive the metadata of that name, or None to make passing it an error.
+
+        Returns:
+            This estimator.
+
+        Example:
+            >>> from fastcrf import CRF
+            >>> CRF().set_fit_request(sample_weight=True)
+            CRF()
+        """
         return self._request("fit", requests)
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
-        """Say the same for `score`, which otherwise gets `sample_weight` whenever `fit` does."""
+        """Say which arguments scikit-learn's metadata routing is to pass on to `score`.
+
+        Without such a request, `score` gets `sample_weight` whenever `fit` does.
+
+        Args:
+            **requests: A value for `sample_weight`, as in `set_fit_request`.
+
+        Returns:
+            This estimator.
+
+        Example:
+            >>> from fastcrf import CRF
+            >>> CRF().set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
+            CRF()
+        """
         return self._request("score", requests)
 
     def get_metadata_routing(self) -> Any:
+        """Return the requests of `fit` and `score` as scikit-learn's `MetadataRequest`."""
         from sklearn.utils.metadata_routing import MetadataRequest  # Only scikit-learn calls this.
 
         routing, requests = MetadataRequest(type(self).__name__), dict(self._requests)
@@ -90,7 +158,8 @@ class ScikitEstimator:
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags
 
-        # It is no classifier, as those are split by strata, and a list of labels is in none.
+        # This is not tagged as a classifier, because scikit-learn would then stratify the folds by
+        # class, and a sequence of labels has no single class.
         inputs = InputTags(two_d_array=False, three_d_array=True, string=True, dict=True)
         return Tags(estimator_type=None, target_tags=TargetTags(required=False), input_tags=inputs)
 

@@ -1,4 +1,8 @@
-"""Everything that a model can be asked about new input, as streams with a result a sequence."""
+"""Prediction with a trained model: best labels, marginals, n-best paths, samples and spans.
+
+The input is read in blocks. A thread encodes each block as a batch, compiles that to a plan, and
+puts a question to the plan's posterior. The results come back in order, one for each sequence.
+"""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -24,11 +28,27 @@ from ..model.model import Model
 
 Result = TypeVar("Result")
 
-FEW_PATHS = 10
+FEW_PATHS = 10  # With more paths than this for each sequence, blocks shrink to bound the memory.
 
 
 class Span(NamedTuple):
-    """Tokens `start` to `end`, without `end`, and the probability that they are just this span."""
+    """A chunk of tokens, as `predict_spans` returns it.
+
+    Attributes:
+        start: The index of its first token.
+        end: The index after its last token.
+        type: Its type, such as "PER" for the labels B-PER and I-PER.
+        probability: The summed probability of all the labellings that have a chunk with exactly
+            this start, end and type.
+
+    Example:
+        >>> from fastcrf import CRF
+        >>> crf = CRF().fit([["Ann", "left"], ["Bob", "stayed"]], [["B-PER", "O"]] * 2)
+        >>> tokens = ["Eve", "left"]
+        >>> (span,) = crf.predict_spans([tokens])[0]
+        >>> tokens[span.start : span.end], span.type, round(span.probability, 1)
+        (['Eve'], 'PER', 0.8)
+    """
 
     start: int
     end: int
@@ -37,12 +57,19 @@ class Span(NamedTuple):
 
 
 class Path(NamedTuple):
+    """One labelling of a sequence and its probability, as `predict_nbest` returns them."""
+
     labels: list[Label]
     probability: float
 
 
 class Predictor:
-    """A model under constraints and a label bias. `allowed` limits each token's labels too."""
+    """A model together with the constraints and the label bias under which it predicts.
+
+    The estimators' methods of prediction call this, and document the results. Each method that
+    takes `X` returns an iterator with a result for each sequence. `allowed` further limits the
+    labels of single tokens.
+    """
 
     def __init__(
         self,
@@ -137,9 +164,10 @@ class Predictor:
     def log_likelihoods(
         self, X: Sequences, y: LabelSequences | None, *, normalised: bool = True
     ) -> Iterator[float]:
-        """log p(y | x) under the model alone; -inf where y has a label that the model lacks.
+        """Yield each log p(y | x), without constraints or label bias.
 
-        Unless `normalised`, it is that plus log Z.
+        The value is -inf where `y` has a label that the model lacks. If not `normalised`, log Z is
+        added to it, which for an HMM gives log p(x, y).
         """
         inputs = self.model.inputs
 
@@ -157,6 +185,7 @@ class Predictor:
     def batch_log_likelihoods(
         self, batch: Batch, y: list[list[PartialLabel]], first: int = 0
     ) -> list[float]:
+        """Compute log p(y | x) for one batch. Errors number its sequences from `first`."""
         model = self.model
         labelling = LabelIds(model.labels).labelling(y, "y", first)
         labelling, impossible = labelling.below(len(model.labels))
@@ -165,9 +194,10 @@ class Predictor:
         if labelling.is_partial:
             values += PlanPosterior(*arguments, clamped=True).log_partitions()
         values[row_of(batch.starts, np.flatnonzero(impossible))] = -np.inf
-        return list(np.minimum(values, 0) + 0)  # without -0.0
+        return list(np.minimum(values, 0) + 0)  # Adding 0 turns -0.0 into 0.0.
 
     def decode_one(self, sequence: Encoded) -> list[Label]:
+        """Find the best labels of one encoded sequence, by the fast `Decoder` if possible."""
         if type(sequence) is AttributeBlock and not self._log_space:
             labels = self._decoder.decode(sequence)
             if labels is not None:
@@ -178,6 +208,7 @@ class Predictor:
     def posterior(
         self, batch: Batch, allowed: Labelling | None = None, first: int = 0
     ) -> Posterior:
+        """Make the distribution over a batch's labellings. Errors number sequences from `first`."""
         plan, clamped = Plan(self.model.layout, batch, allowed), allowed is not None
         return PlanPosterior(plan, self.model.table, self._bias, self._log_space, clamped, first)
 
@@ -195,7 +226,7 @@ class Predictor:
         allowed: LabelSequences | None,
         n_paths: int = 1,
     ) -> Iterator[Result]:
-        """Answer block by block. The more paths a sequence gets, the smaller the blocks are."""
+        """Answer a question block by block. The more paths it asks for, the smaller the blocks."""
         inputs, clamped = self.model.inputs, allowed is not None
         n_tokens = None if n_paths <= FEW_PATHS else max(BLOCK_TOKENS * FEW_PATHS // n_paths, 1)
         if clamped:
@@ -207,6 +238,10 @@ class Predictor:
     def _run(
         self, work: Callable[[Block], list[Result]], blocks: Iterator[Block]
     ) -> Iterator[Result]:
+        """Work on the blocks in threads, and yield the results in order.
+
+        Where the input pauses, as a pipe may, all results so far are yielded before more is read.
+        """
         marked = chain.from_iterable([b, None] if b.precedes_pause else [b] for b in blocks)
         with Workers(self._n_jobs) as workers:
             for burst in between_pauses(marked):
@@ -219,6 +254,7 @@ class Predictor:
         return self.posterior(batch, allowed, block.first), batch
 
     def _allowed(self, block: Block, batch: Batch) -> Labelling:
+        """Turn a block's allowed labels into ids, and refuse any label that the model lacks."""
         ids, n_labels = LabelIds(self.model.labels), len(self.model.labels)
         labelling = ids.labelling(block.labels or [], "allowed", block.first)
         if len(ids.labels) > n_labels:

@@ -1,4 +1,4 @@
-"""From raw text to its entities, or to its words."""
+"""Tagging of raw text: cut it into tokens, tag those, and return its entities or its words."""
 
 import re
 from bisect import bisect_left
@@ -22,13 +22,19 @@ from ..corpora.tokenization import (
 from ..labels.ids import Label, PartialLabel, is_ordered_items
 from .predictor import Predictor
 
-Split: TypeAlias = Tokenizer | None  # A name is one of SPLITS, and anything else finds the pieces.
+# A split cuts a text into the pieces that are tagged as sequences. It is "auto", a name in SPLITS,
+# a pattern or function that finds the pieces as a tokenizer would, or None for the whole text.
+Split: TypeAlias = Tokenizer | None
 
+# These patterns match what lies between the pieces.
 SPLITS = {"paragraphs": BLANK_LINE, "lines": re.compile("[\n\r\x85\u2028\u2029]+")}
 
 
 class _Piece(NamedTuple):
-    """A part of a text that is tagged as one sequence. Its tokens' bounds count in the whole."""
+    """A part of a text that is tagged as one sequence.
+
+    `text` is the whole text, and the tokens' `bounds` are offsets in that.
+    """
 
     text: str
     bounds: list[Bounds]
@@ -37,7 +43,23 @@ class _Piece(NamedTuple):
 
 
 class Entity(NamedTuple):
-    """Characters `start` to `end` of a text, and the probability that they are just this entity."""
+    """An entity in a raw text, as `tag_text` returns it.
+
+    Attributes:
+        start: The offset of its first character in the whole text.
+        end: The offset after its last character.
+        type: Its type, such as "PER" for the labels B-PER and I-PER.
+        probability: The summed probability of all the labellings that have an entity with exactly
+            this start, end and type.
+        text: Its characters.
+
+    Example:
+        >>> from fastcrf import CRF
+        >>> crf = CRF().fit([["Ann", "left"], ["Bob", "stayed"]], [["B-PER", "O"]] * 2)
+        >>> (entity,) = crf.tag_text("Eve left")
+        >>> entity.start, entity.end, entity.type, entity.text
+        (0, 3, 'PER', 'Eve')
+    """
 
     start: int
     end: int
@@ -47,17 +69,18 @@ class Entity(NamedTuple):
 
 
 class TaggedText(list[Entity]):
-    """The entities of `text`, in order. A notebook shows them marked in it."""
+    """A list of the entities of `text`, in order. A notebook shows the text with them marked."""
 
     def __init__(self, text: str, entities: Iterable[Entity], types: Sequence[Label]) -> None:
         super().__init__(entities)
         self.text = text
-        self.types = types  # all of the model's, so that each keeps its colour
+        # These are all of the model's types, so that a type has the same colour in every text.
+        self.types = types
 
     def _repr_html_(self) -> str:
         pieces, done = [], 0
         for start, end, type, probability, text in self:
-            hue = (210 + 137 * self.types.index(type)) % 360  # steps that stay far apart
+            hue = (210 + 137 * self.types.index(type)) % 360  # This step keeps hues apart.
             mark = element(
                 "mark",
                 text,
@@ -73,10 +96,11 @@ class TaggedText(list[Entity]):
 def find_entities(
     predictor: Predictor, texts: Iterable[str], tokenization: Tokenization, split: Split
 ) -> Iterator[TaggedText]:
-    """Tag each piece of each text as a sequence. `tokenization` is that of the training data.
+    """Yield the entities of each text. `tokenization` tells how the training data was cut.
 
-    By default the pieces are paragraphs. A model that learned from texts of several paragraphs gets
-    whole texts, and is only told that no entity goes on after a blank line, if none did there.
+    With split="auto" the pieces are paragraphs, unless the training texts had several paragraphs
+    each. Then a text is tagged whole. If no training entity crossed a blank line, the token after
+    one may only begin an entity or lie outside any.
     """
     tags, is_limited = predictor.model.tags, False
     if split == "auto":
@@ -107,7 +131,10 @@ def find_entities(
 def find_words(
     predictor: Predictor, texts: Iterable[str], tokenizer: Tokenizer
 ) -> Iterator[list[str]]:
-    """A space in a text always ends a word."""
+    """Yield the words of each text, as a segmenter's labels join its tokens.
+
+    A space in a text always ends a word, so the token after one may only begin a word.
+    """
     labels, tags = predictor.model.labels, predictor.model.tags
     openers = frozenset(labels[index] for index in np.flatnonzero(tags.has_role("BS")))
     if not openers or tags.has_role("O").any():
@@ -130,7 +157,7 @@ def find_words(
 
 
 def _pieces(text: str, tokenizer: Tokenizer, split: Split) -> list[_Piece]:
-    """There is at least one piece, so that an empty text gets a result too."""
+    """Cut a text into tokenised pieces. Even an empty text has one, so that it gets a result."""
     if not isinstance(text, str) or split is None:
         bounds = tokenize(text, tokenizer)
         return [_Piece(text, bounds, cut(text, bounds), True)]
@@ -156,6 +183,7 @@ def _after_blank_lines(piece: _Piece, labels: frozenset[Label]) -> list[PartialL
 
 
 def _checked_texts(predictor: Predictor, texts: Iterable[str]) -> Iterable[str]:
+    """Return `texts`, after checking that they are a collection and that the model reads words."""
     template = predictor.model.encoder.template
     if not is_ordered_items(texts):
         raise TypeError(f"expected a list of texts, not a {type(texts).__name__}")

@@ -1,7 +1,8 @@
 """`fastcrf.lattice` as PyTorch operators, which autograd and the compiler treat as single steps.
 
-Each takes a lattice's five tensors, batch first and on any device, and works on the host. Beside
-each is its "fake", which gives the compiler the shapes of its results.
+Each operator takes a lattice's five tensors: emissions, transitions, start, end and mask. They are
+batch first and may be on any device, but the work is done on the host. Each operator also has what
+PyTorch calls a fake: a function that gives the compiler the shapes of the results.
 """
 
 import math
@@ -26,7 +27,11 @@ def lattice_of(*tensors: Tensor | None) -> Lattice:
 
 
 def _define(schema: str, work: Callable[..., Any], fake: Callable[..., Any]) -> Any:
-    """`work` takes a `Lattice` and `fake` the emissions, and then both the further arguments."""
+    """Register an operator, and return it. The `{}` in `schema` stands for the five tensors.
+
+    `work` takes a `Lattice` and returns a list of arrays. `fake` takes the emissions and returns a
+    list of empty tensors like those arrays. Both also get the operator's further arguments.
+    """
 
     def run(emissions: Tensor, *others: Any) -> Any:
         lattice = lattice_of(emissions, *others[:4])
@@ -55,6 +60,7 @@ def _define(schema: str, work: Callable[..., Any], fake: Callable[..., Any]) -> 
 
 
 def _on_host(value: Any) -> Any:
+    """Turn a tensor into a NumPy array, widening bfloat16, which NumPy lacks."""
     if not isinstance(value, Tensor):
         return value
     return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
@@ -74,6 +80,7 @@ def _tags(emissions: Tensor, *first: int) -> Tensor:
 
 
 def _total_loss(lattice: Lattice, tags: Any, weights: Any) -> list[Any]:
+    """Return the summed loss and its gradients, so that the backward pass need only scale them."""
     each, (d_emissions, *d_chain) = lattice.loss_and_gradients(tags, weights)
     total = each.sum() if weights is None else each @ weights
     return [np.array(total, lattice.dtype), d_emissions, np.vstack(d_chain)]
@@ -117,6 +124,7 @@ nbest = _define(
 
 
 def _by_input(d_emissions: Tensor, d_chain: Tensor) -> tuple[Tensor | None, ...]:
+    """Arrange the gradients by the inputs: four tensors of scores, then the mask and the tags."""
     if torch.is_grad_enabled():
         raise RuntimeError("fastcrf's CRF has no second derivatives, so create_graph must be off")
     return d_emissions, d_chain[:-2], d_chain[-2], d_chain[-1], None, None
@@ -139,7 +147,11 @@ def _keep_inputs(ctx: Any, inputs: Any, output: Tensor) -> None:
 
 
 def _sum_again(ctx: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-    """Keeping each row's share of the transitions' gradient would take rows x labels^2 numbers."""
+    """Find the gradients of `losses` by running the lattice again, with the rows' weights.
+
+    The forward pass does not know those weights, and keeping each row's gradient for the
+    transitions until they are known would take rows x labels^2 numbers.
+    """
     return _by_input(*total_loss(*ctx.saved_tensors, weights)[1:])
 
 

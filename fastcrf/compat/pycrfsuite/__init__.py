@@ -6,11 +6,14 @@ from ._trainer import BaseTrainer, Trainer
 
 __all__ = ["CRFSUITE_VERSION", "BaseTrainer", "CRFSuiteError", "ItemSequence", "Tagger", "Trainer"]
 
-CRFSUITE_VERSION = "0.12.2"  # whose models and parameters these are
+CRFSUITE_VERSION = "0.12.2"  # the version whose model format and parameters are mirrored
 
 
 class CRFSuiteError(Exception):
-    """For `except` clauses. Errors here are ValueError, TypeError and OSError."""
+    """This is never raised, and exists so that `except` clauses that name it still work.
+
+    The stand-in reports errors with built-in exceptions, such as ValueError and OSError.
+    """
 
     def __init__(self, code: int) -> None:
         super().__init__(code)

@@ -25,7 +25,10 @@ class Part(NamedTuple):
 
 
 class Examples:
-    """Each is turned into ids when it comes, so the caller may change or drop its own."""
+    """A trainer's sequences and labels, by group.
+
+    Each sequence is encoded as it is added, so the caller may then change or drop its own copy.
+    """
 
     def __init__(self) -> None:
         self._names = StringTable()
@@ -50,10 +53,14 @@ class Examples:
         parts[-1].labels.append(labels)
 
     def count_outside(self, group: int) -> int:
+        """Count the sequences that remain for training when this group is held out."""
         return sum(len(part.labels) for part in self._outside(group))
 
     def split(self, holdout: int, budget: MemoryBudget) -> tuple[Dataset, DevSet | None]:
-        """The labels of the group that is held out join the model's."""
+        """Return the training data, and group `holdout` as a dev set if it has any sequences.
+
+        The model gets the labels of every group, including the one that is held out.
+        """
         if not self.count_outside(holdout):
             raise ValueError("there is nothing to train on: append some sequences first")
         check_label_count(self._labels)
@@ -75,5 +82,6 @@ class Examples:
 
 
 def label_counts(dataset: Dataset, dev: DevSet | None) -> dict[Label, int]:
+    """Count how often each of the dataset's labels occurs in the dev set."""
     counts = Counter(chain.from_iterable(dev.gold.labels if dev else ()))
     return {label: counts[label] for label in dataset.labels}

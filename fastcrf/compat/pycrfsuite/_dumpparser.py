@@ -8,7 +8,10 @@ from ...model.model import Model
 
 
 class ParsedDump:
-    """Ids are text and weights have six decimals, as in python-crfsuite."""
+    """A model's header, labels, attributes and weights.
+
+    As in python-crfsuite, the ids are strings and the weights are rounded to six decimals.
+    """
 
     def __init__(self, header: Header, model: Model) -> None:
         self.header = {name: _field(name, value) for name, value in header._asdict().items()}
@@ -18,6 +21,7 @@ class ParsedDump:
         self.state_features = _rounded(model.features(of_attributes=True, of_pairs=False))
 
     def text(self) -> str:
+        """Lay the model out as CRFsuite's dump does."""
         blocks = {
             "FILEHEADER": (f"{name}: {value}" for name, value in self.header.items()),
             "LABELS": (f"{number:>5}: {name}" for name, number in self.labels.items()),

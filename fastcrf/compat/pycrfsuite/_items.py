@@ -13,7 +13,7 @@ from ...labels.ids import is_ordered_items
 
 
 class ItemSequence:
-    """A copy of a sequence's attributes, which serves wherever a sequence does."""
+    """A copy of a sequence's attributes, which can be passed wherever a sequence can."""
 
     def __init__(self, pyseq: Iterable[Any]) -> None:
         table = StringTable()
@@ -24,7 +24,7 @@ class ItemSequence:
         self._tokens = [entries[start:end] for start, end in pairwise(batch.token_starts.tolist())]
 
     def items(self) -> list[dict[str, float]]:
-        """Of a repeated name, this shows the last value."""
+        """Return a dict of attributes for each token. A repeated name shows its last value."""
         return list(map(dict, self._tokens))
 
     def __iter__(self) -> Iterator[dict[bytes, float]]:
@@ -43,7 +43,7 @@ class ItemSequence:
 
 
 def encode(xseq: Iterable[Any], names: StringTable, index: int) -> AttributeBlock:
-    """Errors call it sequence `index`."""
+    """Turn a sequence's attributes into ids, adding to `names`. Errors call it sequence `index`."""
     tokens = xseq if type(xseq) is list else as_sequence(xseq, index)
     block = encode_attributes([tokens], index, names, True, {})
     if not isinstance(block, AttributeBlock):
@@ -52,7 +52,7 @@ def encode(xseq: Iterable[Any], names: StringTable, index: int) -> AttributeBloc
 
 
 def as_labels(yseq: Iterable[str | bytes]) -> list[str]:
-    """A str is a label for each character, as in "BMES"."""
+    """Turn a sequence of labels into a list of str. A str such as "BMES" has one per character."""
     if type(yseq) not in (list, str) and not is_ordered_items(yseq):
         raise TypeError(f"expected a sequence of labels, not {yseq!r}")
     return [label if type(label) is str else as_label(label) for label in yseq]

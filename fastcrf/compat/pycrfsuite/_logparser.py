@@ -16,6 +16,8 @@ Info = dict[str, Any]
 
 
 class LabelScore(NamedTuple):
+    """One label's held-out scores. The counts are of right, predicted and gold tokens."""
+
     match: int
     model: int
     ref: int
@@ -25,7 +27,10 @@ class LabelScore(NamedTuple):
 
 
 class TrainLogParser:
-    """It has python-crfsuite's fields, but is told their values and parses nothing."""
+    """The record of a training run, with the fields of python-crfsuite's parser.
+
+    Despite its name it parses nothing, because the trainer gives it the values directly.
+    """
 
     def __init__(self) -> None:
         self.featgen_percent = 0
@@ -36,9 +41,10 @@ class TrainLogParser:
         self.iterations: list[Info] = []
         self.last_iteration: Info | None = None
         self.log: list[str] = []
-        self.events: list[tuple[str, int, int]] = []  # with the span of each one's part of `log`
+        self.events: list[tuple[str, int, int]] = []  # (name, start, end) in `log`
 
     def to_plain(self) -> dict[str, Any]:
+        """Return the fields for a pickle, with each `LabelScore` as a plain tuple."""
         return _with_scores_as(tuple, vars(self))
 
     @staticmethod
@@ -58,7 +64,10 @@ class TrainLogParser:
     def add_iteration(
         self, progress: Progress, state: Diagnostics, seconds: float, gold: Mapping[Label, int]
     ) -> str:
-        """Returns its line of the log. `gold` has each label's count in the held-out data."""
+        """Record an iteration, and return its line for the log.
+
+        `gold` has each label's count in the held-out data.
+        """
         info: Info = {"num": progress.iteration, "scores": {}, "loss": progress.loss}
         info |= {"feature_norm": state.weight_norm, "time": seconds}
         if state.gradient_norm is not None:
@@ -82,7 +91,7 @@ def _with_scores_as(convert: Callable[[Any], Any], fields: dict[str, Any]) -> di
 
 
 def _held_out(report: Report, gold: Mapping[Label, int]) -> Info:
-    """CRFsuite scores tokens, not chunks, and averages over all of the model's labels."""
+    """Restate a report as CRFsuite would: by tokens, averaged over all of the model's labels."""
     missed: Counter[Label] = Counter()
     spurious: Counter[Label] = Counter()
     for (wanted, predicted), count in report.confusions.items():

@@ -13,8 +13,10 @@ Parameters = dict[str, Any]
 
 
 class Algorithm(NamedTuple):
-    name: str  # fastcrf's
-    defaults: Parameters  # each value's type is its parameter's
+    """One of CRFsuite's training algorithms."""
+
+    name: str  # its name in fastcrf
+    defaults: Parameters  # A parameter's values are converted to the type of its default.
 
 
 _FEATURES = {
@@ -72,7 +74,7 @@ def find_algorithm(name: str) -> Algorithm:
 
 
 def converted(name: str, value: Any, default: Value) -> Value:
-    """To the type of the default. Numbers may come as text."""
+    """Convert a parameter's value to the type of its default. A number may come as text."""
     if isinstance(default, str):
         return str(value)
     with suppress(TypeError, ValueError):
@@ -82,7 +84,10 @@ def converted(name: str, value: Any, default: Value) -> Value:
 
 
 def settings_for(algorithm: Algorithm, given: Parameters) -> Settings:
-    """They leave stopping early to the caller."""
+    """Translate CRFsuite's parameters into fastcrf's settings.
+
+    `tol` is 0, because the trainer applies CRFsuite's own stopping rules in a callback.
+    """
     limit, given = given["max_iterations"], given | {"pa_type": given.get("type")}
     own = {name: given[name] for name in ALGORITHMS[algorithm.name].parameters if name in given}
     if algorithm.name == "lbfgs":

@@ -22,15 +22,22 @@ from ._items import as_label, as_labels
 
 
 class Tagger:
+    """Tags with a model in CRFsuite's format.
+
+    `set` and `tag` choose the current sequence, to which `probability` and `marginal` then refer.
+    """
+
     _predictor: Predictor | None = None
-    _current: Encoded  # its sequence
-    _marginals: list[list[float]] | None = None  # of that, once asked for
+    _current: Encoded  # the current sequence
+    _marginals: list[list[float]] | None = None  # the current sequence's, computed on demand
 
     def open(self, name: str | bytes | os.PathLike[str]) -> closing[Tagger]:
+        """Open a model file. The result is a context manager that closes the tagger."""
         path = os.fsdecode(name)
         return self._open(Path(path).read_bytes(), path)
 
     def open_inmemory(self, value: bytes) -> closing[Tagger]:
+        """Open a model from the bytes of its file, as `open` does from a path."""
         return self._open(bytes(value), "the data")
 
     def close(self) -> None:
@@ -38,7 +45,7 @@ class Tagger:
 
     @property
     def predictor(self) -> Predictor:
-        """fastcrf's view of the model, which takes many sequences at once."""
+        """The model's `Predictor`, which can tag many sequences at once."""
         if self._predictor is None:
             raise ValueError("the tagger has no model; call open first")
         return self._predictor
@@ -47,20 +54,21 @@ class Tagger:
         return list(self.predictor.model.labels)
 
     def set(self, xseq: Iterable[Any]) -> None:
+        """Make this sequence the current one."""
         self._current, self._marginals = self.predictor.model.inputs.encode_one(xseq), None
 
     def tag(self, xseq: Iterable[Any] | None = None) -> list[Label]:
-        """The best labels of this sequence, which becomes the current one, or else of that."""
+        """Return the best labels of the current sequence. `xseq`, if given, becomes that first."""
         predictor = self._predictor or self.predictor
         if xseq is None:
             return predictor.decode_one(self._current)
-        # Not read back from the tagger, so that threads can share it for this.
+        # The local variable is what gets decoded, so threads can call `tag(xseq)` on one tagger.
         self._current = current = predictor.model.inputs.encode_one(xseq)
         self._marginals = None
         return predictor.decode_one(current)
 
     def probability(self, yseq: Iterable[str | bytes]) -> float:
-        """Of these labels for the current sequence."""
+        """Return the probability of these labels for the current sequence."""
         predictor, batch, labels = self.predictor, as_batch(self._current), as_labels(yseq)
         if len(labels) != (length := len(batch.token_starts) - 1):
             raise ValueError(
@@ -72,7 +80,7 @@ class Tagger:
         return math.exp(predictor.batch_log_likelihoods(batch, rows)[0]) if labels else 0.0
 
     def marginal(self, y: str | bytes, pos: int) -> float:
-        """The probability of this label at this position of the current sequence."""
+        """Return the probability of this label at this position of the current sequence."""
         predictor = self._predictor or self.predictor
         if self._marginals is None:
             self._marginals = predictor.posterior(as_batch(self._current)).marginals().tolist()
@@ -81,7 +89,7 @@ class Tagger:
         return self._marginals[pos][self._id_of(y)]
 
     def marginals(self, xseq: Iterable[Any]) -> list[dict[Label, float]]:
-        """Every `marginal` of this sequence, which becomes the current one."""
+        """Make this sequence the current one, and return each token's probabilities by label."""
         predictor = self.predictor
         self._current = current = predictor.model.inputs.encode_one(xseq)
         self._marginals = None
@@ -89,6 +97,7 @@ class Tagger:
         return name_columns(rows, predictor.model.labels)
 
     def info(self) -> ParsedDump:
+        """Return the model's header, labels, attributes and weights."""
         if self._predictor is None:
             raise RuntimeError("the tagger has no model; call open first")
         return ParsedDump(self._header, self._predictor.model)

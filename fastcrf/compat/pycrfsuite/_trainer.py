@@ -20,14 +20,17 @@ from ._parameters import HELP, Parameters, Value, converted, find_algorithm, set
 
 
 class BaseTrainer:
-    """Collects sequences, and trains a model in CRFsuite's format. `message` gets the log."""
+    """Collects sequences, and trains a model in CRFsuite's format.
+
+    A subclass may override `message` to receive the log.
+    """
 
     logparser: TrainLogParser | None = None
     model_bytes = b""  # what `train` last wrote
     verbose = False
 
     def __new__(cls, *_: object, **__: object) -> Any:
-        """As the original, it works even if a subclass does not call `__init__`."""
+        """Set up here, since the original works even if a subclass does not call `__init__`."""
         trainer = super().__new__(cls)
         trainer.clear()
         trainer.select("lbfgs")
@@ -44,9 +47,11 @@ class BaseTrainer:
         self.set_params(params or {})
 
     def append(self, xseq: Iterable[Any], yseq: Iterable[str | bytes], group: int = 0) -> None:
+        """Add a sequence and its labels. `train` can hold out one group for scoring."""
         self._examples.add(xseq, yseq, index(group))
 
     def clear(self) -> None:
+        """Drop all the sequences that have been added."""
         self._examples = Examples()
 
     def select(self, algorithm: str, type: str = "crf1d") -> None:
@@ -57,6 +62,7 @@ class BaseTrainer:
         self._parameters = dict(self._algorithm.defaults)
 
     def params(self) -> list[str]:
+        """List the names of the chosen algorithm's parameters."""
         return list(self._parameters)
 
     def get(self, name: str) -> Value:
@@ -78,14 +84,18 @@ class BaseTrainer:
             self.set(name, value)
 
     def help(self, name: str) -> str:
+        """Describe one of the chosen algorithm's parameters."""
         self.get(name)
         return HELP[name]
 
     def message(self, message: str) -> None:
-        """Called with each line of the log."""
+        """Receive a line of the log. This does nothing unless a subclass overrides it."""
 
     def train(self, model: str | bytes | os.PathLike[str], holdout: int = -1) -> None:
-        """Write the model to this path, unless it is "". Group `holdout` is only scored."""
+        """Train, and write the model to the path `model`, unless that is "".
+
+        The group `holdout` is not trained on, but is scored after each iteration.
+        """
         settings, path = settings_for(self._algorithm, self._parameters), os.fsdecode(model)
         if path:
             check_writable(path)
@@ -106,7 +116,10 @@ class BaseTrainer:
 
 
 class Trainer(BaseTrainer):
-    """If `verbose`, each line of the log goes to the `on_` method of its event, which prints it."""
+    """A trainer that prints its log if it is `verbose`.
+
+    Each line goes to the `on_` method of its event, which a subclass may override.
+    """
 
     def message(self, message: str) -> None:
         if not (self.verbose and self.logparser):
@@ -164,6 +177,7 @@ class _Run:
         return fit
 
     def _announce(self, n_weights: int, seconds_since: float) -> None:
+        """Log the end of feature generation, which was `seconds_since` ago."""
         self._log.featgen_percent, self._log.featgen_num_features = 100, n_weights
         self._log.featgen_seconds = perf_counter() - self._start - seconds_since
         self._say("featgen_progress", "Chosen")
@@ -186,5 +200,6 @@ class _Run:
         epsilon: float = given.get("epsilon", 0)
         if state.gradient_norm is not None:
             return state.gradient_norm <= epsilon * max(state.weight_norm, 1)
-        # Without a mistake AROW has finished, but an average goes on changing.
+        # AROW, the only algorithm with a gamma, has finished after an epoch without mistakes. The
+        # others may average their weights, and an average goes on changing.
         return loss < epsilon * self._n_sequences or (loss == 0 and "gamma" in given)

@@ -1,4 +1,4 @@
-"""Where an estimator's model is. Old pickles name this module, its class and its state."""
+"""The storage of an estimator's model. Old pickles name this module, its class and its state."""
 
 import os
 import tempfile
@@ -11,7 +11,10 @@ _DATA = "__FILE_RESOURCE_DATA__"
 
 
 class FileResource:
-    """The user's file, or else bytes in memory, which get a temporary file if asked for a name."""
+    """A model that lies either in the user's file or in memory.
+
+    A model in memory is written to a temporary file only when something asks for its `name`.
+    """
 
     def __init__(self, path: str | None, data: bytes | None, keep_tempfiles: bool) -> None:
         self._path, self._data, self._keep = path, data, keep_tempfiles
@@ -40,6 +43,6 @@ class FileResource:
 
 
 def _remove(path: str, owner: int) -> None:
-    if os.getpid() == owner:  # and not a fork of it
+    if os.getpid() == owner:  # A forked process must not remove its parent's file.
         with suppress(OSError):
             os.remove(path)

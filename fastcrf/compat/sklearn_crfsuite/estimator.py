@@ -34,7 +34,11 @@ _MISSING = object()
 
 @dataclass(eq=False, repr=False)
 class CRF(BaseEstimator):  # type: ignore[misc]
-    """None stands for CRFsuite's default. `Trainer.help` describes each parameter."""
+    """sklearn-crfsuite's estimator, which trains through the stand-in for python-crfsuite.
+
+    A parameter that is None takes CRFsuite's default. `Trainer.help` describes the parameters of
+    training, under CRFsuite's names. The fitted attributes are None until there is a model.
+    """
 
     algorithm: str | None = None
     min_freq: float | None = None
@@ -72,7 +76,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     def fit(
         self, X: Sequences, y: Labels, X_dev: Sequences | None = None, y_dev: Labels | None = None
     ) -> CRF:
-        """The dev set is scored in `training_log_`, and changes no weight."""
+        """Train a model. A dev set is only scored, in `training_log_`, and changes no weight."""
         if (X_dev is None) != (y_dev is None):
             raise ValueError("pass both X_dev and y_dev, or neither")
         trainer = self._get_trainer()
@@ -81,7 +85,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             _append_all(trainer, X_dev, y_dev, group=1)
         trainer.train(self.model_filename or "", holdout=-1 if X_dev is None else 1)
         self._use(trainer.model_bytes, trainer.logparser)
-        self._opened()  # now, for another estimator may write the same file later
+        self._opened()  # Read the model at once, as another estimator may overwrite its file.
         return self
 
     def predict(self, X: Sequences) -> list[list[Label]]:
@@ -101,7 +105,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self._opened().marginals(xseq)
 
     def score(self, X: Sequences, y: Labels) -> float:
-        """Token accuracy."""
+        """Return the token accuracy."""
         return evaluate(map(as_labels, y), self.predict(X)).accuracy
 
     @property
@@ -118,7 +122,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     @property
     def size_(self) -> int | None:
-        """Of the model's file, in bytes."""
+        """The size of the model's file, in bytes."""
         return int(self._info.header["size"]) if self._info else None
 
     @property
@@ -141,14 +145,15 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self.tagger_ is not None
 
     def __getstate__(self) -> dict[str, Any]:
-        """Plain values, so that a pickle names no class but this one."""
+        """Give only plain values, so that a pickle names no class but this one."""
         log = self.training_log_ and self.training_log_.to_plain()
         plain = {"modelfile": self.modelfile.__getstate__(), "training_log_": log}
         return vars(self) | plain | {"_tagger": None, "_info_cached": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """The original's pickles hold objects where ours hold dicts."""
-        self.__dict__.update(state)  # scikit-learn's own would warn of its version.
+        """Restore a pickle. The original's pickles hold objects where this class's hold dicts."""
+        # scikit-learn's `__setstate__` is skipped, because it warns of a change of version.
+        self.__dict__.update(state)
         if isinstance(state["modelfile"], dict):
             self.modelfile = FileResource.__new__(FileResource)
             self.modelfile.__setstate__(state["modelfile"])
@@ -176,7 +181,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return tagger
 
     def _leaving_last(self, X: Sequences) -> Sequences:
-        """The sequences, of which the last becomes the current one of `tagger_`."""
+        """Pass the sequences on. As in the original, the last becomes `tagger_`'s current one."""
 
         def streamed() -> Iterator[Iterable[Any]]:
             sequence: Iterable[Any] = []
@@ -190,7 +195,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return X
 
     def _get_trainer(self) -> BaseTrainer:
-        """Subclasses of the original override this."""
+        """Make the trainer. The name is the original's, because users' subclasses override it."""
         params = {
             _RENAMED.get(field.name, field.name.replace("calibration_", "calibration.")): value
             for field in fields(CRF)

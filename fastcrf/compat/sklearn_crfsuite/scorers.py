@@ -1,4 +1,4 @@
-"""For the `scoring` of scikit-learn's searches."""
+"""Scorers to pass as `scoring=` to scikit-learn's searches."""
 
 from sklearn.metrics import make_scorer
 
