@@ -18,7 +18,7 @@ cdef class LbfgsVectors:
     cdef object vectors
 
     def __cinit__(self, int64_t size, int memory, float c1):
-        _require(0 < memory <= MAX_MEMORY and size >= 0, "no such search")
+        _require(0 < memory <= MAX_MEMORY and size >= 0, "memory or size is out of range")
         vectors = self.vectors = zeros(8 + 2 * memory, max(size, 1))
         cdef float[:, ::1] view = vectors
         cdef int k

@@ -53,6 +53,6 @@ def _heat_map(
     rows += [row(heading(before), *(cell(before, label) for label in shown)) for before in shown]
     some = f", for the {len(shown)} labels with the most weight" if len(shown) < len(labels) else ""
     return (
-        element("h4", f"Transitions from row to column{some}: blue for, red against"),
+        element("h4", f"Transitions from row to column{some}: blue is positive, red negative"),
         element("div", element("table", *rows), class_="heat" if numbered else "heat small"),
     )

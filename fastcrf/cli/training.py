@@ -20,7 +20,8 @@ from .outputs import check_model_output
 
 def train(options: Namespace) -> None:
     """Train a model on a labelled file."""
-    from ..training.loop.checkpoint import discard_checkpoint  # Only training imports this.
+    # This is imported here, so that the other commands do not load the training package.
+    from ..training.loop.checkpoint import discard_checkpoint
 
     if options.update:
         return _update(options)
@@ -66,13 +67,13 @@ def _dev_corpus(options: Namespace, start: Estimator | None) -> Any:
 
 def _update(options: Namespace) -> None:
     if options.dev or options.checkpoint or options.kind != "crf":
-        raise ValueError("--update makes one pass, so it takes no --dev, --checkpoint or --kind")
+        raise ValueError(
+            "--update makes one pass of a CRF; it takes no --dev, --checkpoint or --kind"
+        )
     check_model_output(options.model, *options.files)
     tagger = load(options.update)
     if not isinstance(tagger, CRF):
-        raise ValueError(
-            f"only a CRF learns more, and {options.update} is an {tagger.KIND.upper()}"
-        )
+        raise ValueError(f"--update needs a CRF, but {options.update} is an {tagger.KIND.upper()}")
     inputs.configured(tagger.set_params(**_parameters(options)), options)
     inputs.read_as_trained(options, tagger)
     _save(tagger.partial_fit(inputs.corpus(options, tagger)), options)

@@ -1,8 +1,8 @@
 """fastcrf's own model file. docs/model-file.md is its manual.
 
-Every key is spelled out, here or in an encoder's `describe`, so renaming a field in memory cannot
-change the file. The record of training is read as it stands, and is not checked against today's
-rules or defaults.
+The parameters are stored under their public names. Every other key is spelled out, here or in an
+encoder's `describe`. Of the stored parameters, only `kind` and those that prediction uses are
+checked against today's rules.
 """
 
 import io
@@ -71,8 +71,10 @@ def write(trained: TrainedModel) -> bytes:
 def read(data: bytes, name: str) -> TrainedModel:
     try:
         with open_archive(io.BytesIO(data)) as (header, arrays):
-            if header["format"] != FORMAT or header["version"] < VERSION:
+            if header["format"] != FORMAT:
                 raise ValueError("it has another program's header")
+            if header["version"] < VERSION:
+                raise ValueError(f"its format version is {header['version']}, and not {VERSION}")
             if header["version"] == VERSION:
                 return _with_record(_model(header, arrays), header["notes"])
     except Exception as error:  # zip, JSON and NumPy each fail in several ways of their own.

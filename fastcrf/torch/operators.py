@@ -43,7 +43,7 @@ def _define(schema: str, work: Callable[..., Any], fake: Callable[..., Any]) -> 
             overflowed = isinstance(error, NotFiniteError) or emissions.dtype == torch.float16
             if "loss" not in name or not overflowed:
                 raise
-            # A gradient scaler skips a step with a NaN, where an error would end the training.
+            # Return NaN, so that a gradient scaler skips this step. Raising would end the training.
             results = [each.fill_(math.nan) for each in fake(emissions, *others[4:])]
         if not emissions.is_cpu:
             results = [each.to(emissions.device) for each in results]
@@ -80,7 +80,10 @@ def _tags(emissions: Tensor, *first: int) -> Tensor:
 
 
 def _total_loss(lattice: Lattice, tags: Any, weights: Any) -> list[Any]:
-    """Return the summed loss and its gradients, so that the backward pass need only scale them."""
+    """Return the summed loss and its gradients, so that the backward pass need only scale them.
+
+    `d_chain` stacks the gradients of the transitions, the start and the end, as labels + 2 rows.
+    """
     each, (d_emissions, *d_chain) = lattice.loss_and_gradients(tags, weights)
     total = each.sum() if weights is None else each @ weights
     return [np.array(total, lattice.dtype), d_emissions, np.vstack(d_chain)]
@@ -147,10 +150,10 @@ def _keep_inputs(ctx: Any, inputs: Any, output: Tensor) -> None:
 
 
 def _sum_again(ctx: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-    """Find the gradients of `losses` by running the lattice again, with the rows' weights.
+    """Find the gradients of `losses` by running the lattice again, with a factor per sequence.
 
-    The forward pass does not know those weights, and keeping each row's gradient for the
-    transitions until they are known would take rows x labels^2 numbers.
+    The factors are the incoming gradients, which the forward pass does not know. Keeping each
+    sequence's gradient for the transitions until then would take sequences x labels^2 numbers.
     """
     return _by_input(*total_loss(*ctx.saved_tensors, weights)[1:])
 

@@ -196,7 +196,7 @@ def _learn(
     ids = state.names.number(dataset.attributes, grow=True)
     selection = select_weights(dataset, settings, Footprint(), _known_keys(state.keys, ids))
     with Workers(settings.n_jobs) as workers:
-        problem = Problem(dataset, selection, settings, workers, summers=Workers(1))
+        problem = Problem(dataset, selection, settings, workers, likelihood_workers=Workers(1))
     attributes, previous, labels = unpack(selection.trained.keys())
     keys = pack(np.append(ids, [NONE])[attributes], previous, labels)
     places, found = find(state.keys, keys)

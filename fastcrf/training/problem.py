@@ -19,7 +19,8 @@ from .optimisers.online import Sgd
 from .weights.selection import Selection
 
 TOKEN_ROUNDING = 1e-5  # float32's error in a token's loss, when its scores are in the tens
-# SGD cannot use a cluster. Beside one, the epoch that starts L-BFGS runs here on this many shards.
+# SGD cannot run on a cluster. When one is used, the epoch of SGD that precedes L-BFGS runs locally,
+# on at most this many shards.
 HEAD_START_SHARDS = 32
 
 
@@ -28,7 +29,7 @@ class Problem:
 
     Unless `keep_shards`, each shard is dropped once it has its plan, to save memory. With a
     `client`, the likelihood is summed on that Dask cluster. Otherwise it is summed on the threads
-    of `summers`, which default to `workers`.
+    of `likelihood_workers`, which default to `workers`.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class Problem:
         settings: Settings,
         workers: Workers,
         *,
-        summers: Workers | None = None,
+        likelihood_workers: Workers | None = None,
         keep_shards: bool = True,
         client: Any = None,
     ) -> None:
@@ -54,14 +55,16 @@ class Problem:
             # The shards are not drained, as the cluster may have to send them out again.
             shards = islice(dataset.shards, HEAD_START_SHARDS)
         self.plans = Plans(layout, workers.stream(lambda s: Plan(layout, *s), shards), budget)
-        summers = summers or workers
-        self.likelihood: Function = cluster or Likelihood(self.plans, summers, self.log_space)
+        likelihood_workers = likelihood_workers or workers
+        self.likelihood: Function = cluster or Likelihood(
+            self.plans, likelihood_workers, self.log_space
+        )
 
     def objective(self, settings: OptimiserParameters) -> Objective:
         penalties = float(settings.c1), float(settings.c2)
-        shares = self.selection.copies, self.selection.scales
+        copies, scales = self.selection.copies, self.selection.scales
         rounding = TOKEN_ROUNDING * math.sqrt(sum(plan.n_tokens for plan in self.plans.sizes))
-        return Objective(self.likelihood, *penalties, *shares, rounding)
+        return Objective(self.likelihood, *penalties, copies, scales, rounding)
 
     def sgd(self, penalties: OptimiserParameters, seed: int | None) -> Sgd:
         return Sgd(self.plans, self.selection, seed, self.log_space, penalties)

@@ -73,8 +73,8 @@ class Trainer:
         self, dataset: Dataset, settings: Settings, workers: Workers, **options: Any
     ) -> None:
         self.algorithm = algorithm = ALGORITHMS[settings.algorithm]
-        summers = Workers(1) if algorithm.is_online else workers
-        footprint = Footprint(algorithm.bytes_per_weight(settings), summers.count)
+        likelihood_workers = Workers(1) if algorithm.is_online else workers
+        footprint = Footprint(algorithm.bytes_per_weight(settings), likelihood_workers.count)
         check_room(settings, footprint, len(dataset.labels))
         self._labels = dataset.labels
         self.scheme = detect_scheme(dataset.labels, dataset.pair_counts())
@@ -82,7 +82,9 @@ class Trainer:
         self._bias = decode_bias(dataset.labels, self.scheme, *rules)
         selection = select_weights(dataset, settings, footprint)
         self._factory = algorithm.prepare(dataset, selection, settings)
-        self.problem = Problem(dataset, selection, settings, workers, summers=summers, **options)
+        self.problem = Problem(
+            dataset, selection, settings, workers, likelihood_workers=likelihood_workers, **options
+        )
 
     def dev_scorer(self, dev: DevSet) -> DevScorer:
         problem = self.problem

@@ -124,7 +124,9 @@ def test_the_header_has_the_keys_that_the_release_wrote(demo_crf):
     def keys(value):
         return {k: keys(v) for k, v in value.items()} if isinstance(value, dict) else None
 
-    released = np.load(Path(__file__).parents[1] / "released/stream.fcrf")
+    released = np.load(
+        io.BytesIO((Path(__file__).parents[1] / "released/stream.fcrf").read_bytes())
+    )
     ours = np.load(io.BytesIO(saved(demo_crf)))
     assert ours.files == released.files
     del (header := json.loads(ours["header"].tobytes()))["notes"]["blank_lines"]  # It is optional.

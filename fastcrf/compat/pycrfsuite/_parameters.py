@@ -59,7 +59,7 @@ HELP = {
     "delta": "Stop when `period` iterations lower the loss by less than this share of it.",
     "type": "How a step is limited: 0 not at all, 1 at c, and 2 smoothly, by 1 / (2 c).",
     "c": "The larger this is, the longer a step may be.",
-    "error_sensitive": "Seek a margin of the root of the number of wrong labels, and not 1.",
+    "error_sensitive": "Seek a margin of the square root of the number of wrong labels.",
     "averaging": "Return the mean of the weights over all steps.",
     "variance": "Each weight's first variance.",
     "gamma": "The larger this is, the shorter the steps.",
