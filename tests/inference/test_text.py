@@ -61,9 +61,8 @@ def test_each_tools_export(record, write):
 def test_offsets_that_count_utf_16_units_are_noticed(write):
     for text in ("🙂 Ann left", "🙂 Ann"):
         path = write(lines({"text": text, "label": [[3, 6, "PER"]]}))
-        with pytest.raises(ValueError, match=r"line 1: .*offsets='utf-16'"):
-            list(read_spans(path))
-        (sentence,) = read_spans(path, offsets="utf-16")
+        (sentence,) = read_spans(path)
+        assert [sentence] == list(read_spans(path, offsets="utf-16"))
         assert (sentence.tokens[:2], sentence.labels[:2]) == (["🙂", "Ann"], ["O", "B-PER"])
     path = write(lines({"text": "🙂 Ann left", "label": [[2, 5, "PER"]]}))
     assert read_spans(path).labels == [["O", "B-PER", "O"]]
