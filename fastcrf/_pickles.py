@@ -11,7 +11,7 @@ from typing import Any
 # These map the modules and classes that old pickles name to the ones that replace them.
 MOVED = {
     "fastcrf._strings": "_base.strings",
-    "fastcrf.corpora.several": "corpora.concatenation",
+    "fastcrf.corpora.several": "corpora.corpus",
     "fastcrf.corpora.tokenizers": "corpora.tokenization",
     "fastcrf.evaluation": "labels.evaluation",
     "fastcrf.explanation": "analysis.explanations",

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
@@ -16,8 +17,11 @@ _OPTIONS = {
     "n_jobs": "--jobs",
     "os.remove": "--restart",
     "partial_fit": "--update",
+    "read_conll": "--format columns",
     "read_features": "--format features",
     "read_spans": "--format spans",
+    "read_table": "--format table",
+    "skip_bad_rows": "--skip-bad-rows",
     "tag_text": "--text",
 }
 
@@ -54,4 +58,7 @@ def _as_option(match: re.Match[str]) -> str:
     """Turn `min_freq` into --min-freq, and `key='spans'` into --key spans."""
     name, _, value = match[1].partition("=")
     option = _OPTIONS.get(name, f"--{name.replace('_', '-')}")
-    return option if name in _OPTIONS or not value else f"{option} " + value.strip("[]'")
+    if name in _OPTIONS or not value:
+        return option
+    is_text = value.startswith("'")
+    return f"{option} {shlex.quote(value[1:-1]) if is_text else value.strip('[]')}"

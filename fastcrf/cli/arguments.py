@@ -8,16 +8,17 @@ from dataclasses import fields
 from typing import Any, NoReturn
 
 from .. import __version__, kernel_build
-from ..corpora.columns import Column
 from ..corpora.readers import READERS
-from ..corpora.spans import OFFSETS
+from ..corpora.roles import Column
+from ..corpora.spans import OFFSETS, OVERLAPS
 from ..corpora.tokenization import NAMES
+from ..corpora.writers import WRITERS
 from ..formats.table import FORMATS
 from ..inference.text import SPLITS
 from ..labels.schemes import SCHEMES
 from ..model.parameters import CHECKPOINT_SECONDS, DECLARED, DOCS, KINDS, LogLinearParameters
 from ..tuning import C1, C2
-from . import commands, training
+from . import commands, data, training
 
 
 class _Parser(ArgumentParser):
@@ -71,6 +72,7 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
         "-m", "--model", help="without one, the last two columns are the gold and predicted labels"
     )
     evaluate.add_argument("--json", action="store_true", help="print the report as JSON")
+    evaluate.add_argument("--strict", action="store_true", help="count only well-formed chunks")
     for subparser in (tag, evaluate):
         add = subparser.add_argument
         add("files", metavar="DATA", nargs="?", default="-", type=lambda p: [p], help="default: -")
@@ -84,18 +86,30 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
 
     inspect = command("inspect", commands.inspect)
     which = inspect.add_mutually_exclusive_group(required=True)
-    which.add_argument("path", metavar="MODEL", nargs="?")
+    which.add_argument("path", metavar="MODEL|DATA", nargs="?")
     which.add_argument("-m", "--model")
     inspect.add_argument("--top", type=int, default=5, help="weights to show a label (default: 5)")
     add = inspect.add_mutually_exclusive_group().add_argument
-    add("--json", action="store_true", help="print all the weights as JSON")
+    add("--json", action="store_true", help="print all the weights, or the summary, as JSON")
     add("--html", nargs="?", const="-", metavar="FILE", help="write a page (default: print it)")
 
-    add = command("convert", commands.convert).add_argument
-    add("model", metavar="MODEL")
+    convert, split = command("convert", commands.convert), command("split", data.split)
+    add = convert.add_argument
+    add("files", metavar="MODEL|DATA", nargs=1)
     add("output", metavar="OUTPUT")
-    add("--to", choices=FORMATS, help="default: the format that MODEL does not have")
+    add("--to", choices=[*FORMATS, *WRITERS], help="default: the format that MODEL does not have")
     add("--no-constraints", action="store_true", help="leave out constraints and label biases")
+    add = split.add_argument
+    add("files", metavar="DATA", nargs=1)
+    add("first", metavar="FIRST")
+    add("second", metavar="SECOND")
+    add("--fraction", type=float, default=0.8, help="the share for FIRST (default: 0.8)")
+    add("--to", choices=WRITERS, help="default: spans for .jsonl, and otherwise columns")
+    add = split.add_mutually_exclusive_group().add_argument
+    add("--random-state", type=int, default=0, metavar="SEED", help="of the shuffle (default: 0)")
+    add("--in-order", action="store_true", help="do not shuffle")
+    for subparser in (inspect, convert, split):
+        _add_input_options(subparser)
 
     command("demo", commands.demo)
     options = parser.parse_args(argv)
@@ -106,8 +120,8 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
             evaluate.error("pass either a model or a file of predictions")
         if options.unknown or options.alternatives:
             evaluate.error("partial labels cannot be scored")
-        decode_bias = options.scheme, options.allowed_pairs, options.no_constraints, options.biases
-        if any(decode_bias) and not options.model:
+        steering = options.scheme, options.allowed_pairs, options.no_constraints, options.biases
+        if any(steering) and not options.model:
             evaluate.error("constraints and biases need a model, -m")
     return options
 
@@ -116,12 +130,19 @@ def _add_input_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add("--format", choices=READERS, default="auto", help="default: by the name and the first row")
     add("--encoding", default="utf-8", help="default: utf-8")
-    add("--label", type=_column, help="a column from 0, or a CoNLL-U field (default: last, upos)")
+    add("--label", type=_column, help="a column from 0, a title, or a CoNLL-U field such as xpos")
     add("--columns", type=_list_of(_column), help="the inputs, such as 0,2 or form,lemma")
+    add("--words", type=_column, help="a table's column of words")
+    add("--sentence", type=_column, help="the column of sentence ids")
+    add("--label-names", type=_list_of(str), metavar="A,B,...", help="for the labels 0, 1, ...")
+    add("--strip", metavar="PATTERN", help="a marker to remove from each word, such as ^en:")
+    add("--skip-bad-rows", action="store_true", default=None, help="leave them out, and count them")
     add("--separator", choices=["tab", "space"], help="default: as in the first row")
     add("--tokenizer", choices=NAMES, help="for raw text (default: the model's, or words)")
     add("--key", help="the field of JSON Lines that has the spans (default: the annotation)")
     add("--offsets", choices=OFFSETS, help="what the offsets of spans count")
+    add("--overlaps", choices=OVERLAPS, help="what to do when spans overlap (default: error)")
+    add("--annotator", help="whose spans to take, where annotators disagree")
     add("--unknown", metavar="MARK", help="the label, such as ?, that stands for any")
     add("--alternatives", metavar="MARK", help="what joins the labels of a choice, as | in A|B")
 

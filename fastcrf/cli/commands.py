@@ -10,16 +10,17 @@ from typing import Any
 
 from .. import kernel_build
 from ..corpora.conll import read_conll
+from ..corpora.writers import WRITERS
 from ..crf import CRF
 from ..demo_data import DEMO_DATA
 from ..formats.table import NATIVE, format_of
 from ..labels import evaluation
 from ..labels.ids import PartialLabel
 from ..loading import load
-from . import inputs
+from . import data, inputs
 from .describe import describe, dump, html
-from .outputs import check_model_output, check_output, opened, without_controls
-from .scoring import gold_and_predicted
+from .outputs import check_model_output, check_output, may_be_model, opened, without_controls
+from .scoring import as_text, gold_and_predicted
 from .tagging import tagged_text
 
 
@@ -39,20 +40,22 @@ def evaluate(options: Namespace) -> None:
         tagger = inputs.configured(load(options.model), options)
         corpus = inputs.corpus(options, tagger)
         pairs: Iterable[tuple[Sequence[PartialLabel], Sequence[Any]]] = (
-            (gold, list(map(str, predicted)))  # A file's labels are always strings.
+            (as_text(gold), as_text(predicted))
             for gold, predicted in tagger.gold_and_predicted(corpus)
         )
     else:
         pairs = gold_and_predicted(options)
-    report = evaluation.evaluate_pairs(pairs)
+    report = evaluation.evaluate_pairs(pairs, strict=options.strict)
     if not report.n_tokens:
         raise ValueError("there is nothing to score: the input has no tokens")
     print(json.dumps(report.to_dict(), indent=2) if options.json else report)
 
 
 def inspect(options: Namespace) -> None:
-    """Describe a model and list its strongest weights."""
+    """Describe a model and list its strongest weights, or show what a data file is read as."""
     path = options.path or options.model
+    if not (options.model or options.html or may_be_model(path)):
+        return data.describe(options)
     tagger = load(path)
     if options.html is None:
         print(json.dumps(dump(tagger)) if options.json else describe(tagger, options.top))
@@ -64,9 +67,11 @@ def inspect(options: Namespace) -> None:
 
 
 def convert(options: Namespace) -> None:
-    """Turn a CRFsuite model into a fastcrf one, or the other way round."""
-    check_model_output(options.output, options.model)
-    with open(options.model, "rb") as stream:
+    """Turn a CRFsuite model into a fastcrf one or back, or data into columns or spans."""
+    if options.to in WRITERS:
+        return data.convert(options)
+    check_model_output(options.output, options.files[0])
+    with open(options.files[0], "rb") as stream:
         is_native = format_of(stream.peek()) == NATIVE
         tagger = load(stream)
     if options.no_constraints:

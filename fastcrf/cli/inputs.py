@@ -2,32 +2,38 @@
 
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..corpora.columns import ColumnLayout
+from ..corpora.columns import CONLLU_FIELDS, ColumnLayout
 from ..corpora.conll import ColumnReader
 from ..corpora.corpus import Corpus
-from ..corpora.markers import Markers
-from ..corpora.readers import READERS, format_by_name, read
-from ..corpora.records import Record, read_records
+from ..corpora.exports import bursts_of, open_exports
+from ..corpora.readers import READERS, guess_format, read
+from ..corpora.records import Record
+from ..corpora.roles import Choices, Column
 from ..corpora.text import TextFile
 from ..estimators.base import Estimator
 from ..labels.ids import Label
 
-TABLES = ("auto", "columns", "conllu")  # These formats have rows and columns.
+COLUMN_FILES = ("auto", "columns", "conllu")
 _SEPARATORS = {"tab": "\t", "space": " "}
 
 
-def format_of(options: Namespace, tagger: Estimator | None, path: str | None = None) -> str:
+def data_format(options: Namespace, tagger: Estimator | None, path: str | None = None) -> str:
     """Choose the input's format from --format, or else from the file's name and the model.
 
     The result "auto" means columns or CoNLL-U, which the first row will tell apart.
     """
     format: str = options.format
-    by_name = format_by_name(path or options.files[0])
-    if format != "auto" or tagger is None or by_name == "spans":
-        return by_name if format == "auto" else format
+    if format != "auto":
+        return format
+    by_name = guess_format(path or options.files[0], options.encoding)
+    if by_name == "auto" and options.words is not None:
+        return "table"
+    if tagger is None or by_name in ("spans", "table"):
+        return by_name
     if tagger.is_segmenter_:
         return "segmented"
     if tagger.model_.encoder.table is None:
@@ -39,7 +45,7 @@ def corpus(
     options: Namespace, tagger: Estimator | None, file: TextFile | None = None, **changed: Any
 ) -> Corpus:
     """Open the DATA files, or another `file` with the same options. `changed` overrides options."""
-    format = format_of(options, tagger, file.name if file else None)
+    format = data_format(options, tagger, file.name if file else None)
     reader = READERS[format]
     names = {name for each in READERS.values() for name in each.options} - {"format", "tokenizer"}
     given = {k: v for k, v in vars(options).items() if k in names and v is not None}
@@ -60,8 +66,9 @@ def raw_records(options: Namespace, file: TextFile) -> Iterator[Iterator[Record]
             raise file.error(1, "this looks like JSON Lines, so pass --format spans")
         return Record(number, text, {})
 
-    is_json = format_of(options, None) == "spans"
-    return (read_records(file, lines) if is_json else map(plain, lines) for lines in file.bursts())
+    if data_format(options, None) == "spans":
+        return bursts_of(open_exports(file, file.encoding)[0], Counter())
+    return (map(plain, lines) for lines in file.bursts())
 
 
 def text_file(path: str, options: Namespace) -> TextFile:
@@ -76,18 +83,26 @@ def trained_layout(tagger: Estimator) -> ColumnLayout | None:
 
 def read_as_trained(options: Namespace, tagger: Estimator) -> None:
     """Default --label and --columns to those that were named when the model was trained."""
-    if (layout := trained_layout(tagger)) and format_of(options, tagger) in TABLES:
+    layout = trained_layout(tagger)
+    if layout and layout.format != "table" and data_format(options, tagger) in COLUMN_FILES:
         if options.label is None and layout.label_was_named:
-            options.label = layout.label
+            options.label = label_option(layout)
         if options.columns is None and layout.inputs_were_named:
             options.columns = layout.inputs
+
+
+def label_option(layout: ColumnLayout) -> Column | None:
+    """Return the value of --label that chooses this layout's label."""
+    if layout.label is not None and layout.label_key:
+        return f"{CONLLU_FIELDS[layout.label]}.{layout.label_key}"
+    return layout.label
 
 
 def allowed_pairs(path: str, encoding: str) -> list[tuple[str | None, str | None]]:
     """Read label pairs from a file of two columns. <s> is a sequence's start and </s> its end."""
     file = TextFile(path, encoding)
     pairs = []
-    for sentence in ColumnReader(file, None, None, "columns", None, Markers()):
+    for sentence in ColumnReader(file, Choices(label=None, sentence=None, strip=""), "columns"):
         if sentence.layout.width != 2:
             raise ValueError(f"{sentence.place}: expected a previous label and a label")
         pairs += [(None if a == "<s>" else a, None if b == "</s>" else b) for a, b in sentence.rows]

@@ -7,6 +7,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, cast
 
 from .._base.files import check_writable, is_stream, replacing
@@ -40,7 +41,13 @@ def check_output(path: str, *inputs: str | None) -> None:
 
 def _check_inputs(path: str, inputs: tuple[str | None, ...]) -> None:
     for name in filter(None, inputs):
-        if is_same_file(path, name):
+        # The texts of a brat corpus are inputs too, although only a folder or an .ann is named.
+        is_brat = path.endswith((".txt", ".ann")) and os.path.exists(path)
+        is_inside = os.path.isdir(name) and Path(path).resolve().is_relative_to(
+            Path(name).resolve()
+        )
+        is_its_text = name.endswith(".ann") and is_same_file(path, name.removesuffix("ann") + "txt")
+        if is_same_file(path, name) or (is_brat and (is_inside or is_its_text)):
             shown = "standard input" if name == STANDARD else name
             raise ValueError(f"the output would overwrite {shown}; write it to another file")
 
@@ -76,6 +83,13 @@ def opened(path: str) -> Iterator[IO[bytes]]:
 def without_controls(text: str) -> str:
     """Escape the control characters that a terminal would act on, as JSON does."""
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def may_be_model(path: str) -> bool:
+    """Tell a model from data. A named pipe cannot be looked into, and is taken for a model."""
+    return (
+        path != STANDARD and not os.path.isdir(path) and (not _has_content(path) or _is_model(path))
+    )
 
 
 def _has_content(path: str) -> bool:

@@ -1,6 +1,5 @@
 """Produce the output of `fastcrf tag` for each kind of input."""
 
-import codecs
 import json
 import re
 from argparse import Namespace
@@ -10,10 +9,15 @@ from itertools import chain, islice, tee
 from typing import Any
 
 from ..corpora.annotate import Tagger, annotate
-from ..corpora.columns import CONLLU_FIELDS, TableSentence, column_index
-from ..corpora.concatenation import readers_of
-from ..corpora.records import PREDICTED_KEY, Record
+from ..corpora.annotate_table import annotate_table
+from ..corpora.columns import CONLLU_FIELDS, TableSentence, keyed
+from ..corpora.corpus import readers_of
+from ..corpora.exports import is_json_lines, open_exports
+from ..corpora.records import PREDICTED_KEY, Record, json_line
+from ..corpora.roles import conllu_field
 from ..corpora.sentence import Sentence
+from ..corpora.table_sources import PARQUET_SUFFIXES, holds_json
+from ..corpora.text import TextFile
 from ..corpora.tokenization import SURROGATE
 from ..estimators.base import Estimator
 from ..features.blocks import LabelSequences, Sequences
@@ -32,13 +36,13 @@ def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]
 
     sentences: Iterable[Sentence]
     wants_json = options.spans or options.marginals or {options.nbest, options.sample} != {None}
-    format = inputs.format_of(options, tagger)
+    format = inputs.data_format(options, tagger)
     is_raw = options.text or options.segment or format in ("spans", "segmented")
     segments = options.segment or (format == "segmented" and not options.text)
-    keeps_input = not (wants_json or segments) and (is_raw or format in inputs.TABLES)
+    file = inputs.text_file(options.files[0], options)
+    keeps_input = not (wants_json or segments) and _keeps_its_form(file, format, is_raw)
     if not (keeps_input and can_replace(options.output)):
         check_output(options.output, options.files[0])
-    file = inputs.text_file(options.files[0], options)
     file.before_waiting = flush
     in_place = is_same_file(options.output, options.files[0])
     if is_raw:
@@ -51,26 +55,45 @@ def tagged_text(tagger: Estimator, options: Namespace, flush: Callable[[], None]
         return chain.from_iterable(write(tagger, options, records) for records in bursts)
     if not wants_json:
         _check_spellings(tagger.classes_)
-    if format not in inputs.TABLES:
+    if format == "table":
+        unlabelled = {} if options.force else {"label": None}
+        (reader,) = readers_of(inputs.corpus(options, tagger, file, **unlabelled))
+        sentences = adapted = tagger.model_.inputs.adapt(reader)
+        if not wants_json:
+            return annotate_table(adapted, predict)
+    elif format not in inputs.COLUMN_FILES:
         sentences = inputs.corpus(options, tagger, file)
         if not wants_json:
             return ("\n".join(map(str, tags)) + "\n\n" for tags in predict(sentences))
     else:
         layout = inputs.trained_layout(tagger)
-        label: Any = layout.label if layout and options.label is None else options.label
+        label: Any = options.label
+        if label is None and layout and layout.format != "table":
+            label = inputs.label_option(layout)
         forced = ("auto" if label is None else label) if options.force else None
         (reader,) = readers_of(inputs.corpus(options, tagger, file, label=forced))
         sentences = adapted = tagger.model_.inputs.adapt(reader)
         if not wants_json:
             is_known = options.label is not None or (layout and layout.format == "conllu")
-            field = column_index(label, "conllu", len(CONLLU_FIELDS)) if is_known else None
-            tag = partial(_filling_only_blanks, predict, field, options) if in_place else predict
+            field, key = conllu_field(label) if is_known else (None, None)
+            tag = (
+                partial(_filling_only_blanks, predict, field, key, options) if in_place else predict
+            )
             with_tabs = any(" " in str(label) for label in tagger.classes_)
-            return annotate(adapted, tag, field, with_tabs=with_tabs)
+            return annotate(adapted, tag, field, key, with_tabs=with_tabs)
     X, allowed = _with_allowed(tagger, options, sentences)
     if options.marginals:
         return _marginal_lines(tagger, X, allowed)
     return (json.dumps(answer) + "\n" for answer in _answers(tagger, options, X, allowed))
+
+
+def _keeps_its_form(file: TextFile, format: str, is_raw: bool) -> bool:
+    """Tell whether the output is in the input's own format, and so may replace it."""
+    if format == "spans" or (format == "table" and holds_json(file)):
+        return is_json_lines(open_exports(file, file.encoding)[0])
+    if format == "table":
+        return not (is_raw or file.name.lower().endswith(PARQUET_SUFFIXES))
+    return is_raw or format in inputs.COLUMN_FILES
 
 
 def _check_spellings(labels: list[Label]) -> None:
@@ -81,17 +104,22 @@ def _check_spellings(labels: list[Label]) -> None:
 
 
 def _filling_only_blanks(
-    predict: Tagger, field: int | None, options: Namespace, sentences: Iterable[TableSentence]
+    predict: Tagger,
+    field: int | None,
+    key: str | None,
+    options: Namespace,
+    sentences: Iterable[TableSentence],
 ) -> Iterator[Sequence[Label]]:
     """Predict, but refuse to change a value of the CoNLL-U file that is being replaced."""
     sentences, to_tag = tee(sentences)
     for sentence, tags in zip(sentences, predict(to_tag), strict=True):
         if sentence.layout.format == "conllu" and field is not None:
             for number, row, tag in zip(sentence.lines, sentence.rows, tags, strict=True):
-                if row[field] not in ("_", options.unknown, str(tag)):
+                value = row[field] if key is None else keyed(row[field]).get(key, "_")
+                if value not in ("_", options.unknown, str(tag)):
                     raise ValueError(
                         f"{sentence.table.name}, line {number}: the output would overwrite the "
-                        f"{CONLLU_FIELDS[field]} {row[field]!r}; write it to another file"
+                        f"{CONLLU_FIELDS[field]} {value!r}; write it to another file"
                     )
         yield tags
 
@@ -105,19 +133,18 @@ def _entities(
     tagger: Estimator, options: Namespace, records: Iterable[Record], *, in_place: bool
 ) -> Iterator[str]:
     records, to_tag, ahead = tee(records, 3)
-    in_export = any(record.is_annotated for record in islice(ahead, FIRST_RECORDS))
+    file_is_annotated = any(record.is_annotated for record in islice(ahead, FIRST_RECORDS))
     del ahead  # Otherwise `tee` would keep every record in memory.
-    # JSON's escapes are needed only for what the encoding lacks, such as half of an emoji.
-    escaped = not codecs.lookup(options.encoding).name.startswith("utf")
     split = None if options.split == "none" else options.split
     found = tagger.tag_texts((record.text for record in to_tag), split=split)
     for record, entities in zip(records, found, strict=True):
         if in_place and record.fields.get(PREDICTED_KEY):
             raise ValueError(f'the output would overwrite the "spans" of {options.output}')
-        in_export = in_export or record.is_annotated
-        fields = record.with_predictions([e._asdict() for e in entities], in_export=in_export)
-        line = json.dumps(fields, ensure_ascii=escaped)
-        yield (json.dumps(fields) if SURROGATE.search(line) else line) + "\n"
+        file_is_annotated = file_is_annotated or record.is_annotated
+        fields = record.with_predictions(
+            [e._asdict() for e in entities], file_is_annotated=file_is_annotated
+        )
+        yield json_line(fields, options.encoding)
 
 
 def _with_allowed(

@@ -3,10 +3,13 @@
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from .. import tuning
 from .._base.files import is_stream
+from ..corpora.corpus import Corpus
 from ..crf import CRF
 from ..estimators.base import Estimator
 from ..features.template import Template
@@ -15,7 +18,8 @@ from ..labels.schemes import SCHEMES
 from ..loading import ESTIMATORS, load
 from ..model.parameters import DECLARED
 from . import inputs
-from .outputs import check_model_output
+from .data import report_skipped
+from .outputs import check_model_output, without_controls
 
 
 def train(options: Namespace) -> None:
@@ -31,7 +35,8 @@ def train(options: Namespace) -> None:
             raise ValueError(
                 "an HMM only counts, so it takes no --dev, --warm-start or --checkpoint"
             )
-        return _save(tagger.fit(inputs.corpus(options, None)), options)
+        with _training_data(options, None) as corpus:
+            return _save(tagger.fit(corpus), options)
     start = load(options.warm_start) if options.warm_start else None
     if start:
         inputs.read_as_trained(options, start)
@@ -41,7 +46,8 @@ def train(options: Namespace) -> None:
         discard_checkpoint(checkpoint)
     try:
         saving = {"checkpoint": checkpoint, "checkpoint_every": options.checkpoint_every}
-        tagger.fit(inputs.corpus(options, start), X_dev=dev, warm_start=start, **saving)
+        with _training_data(options, start) as corpus:
+            tagger.fit(corpus, X_dev=dev, warm_start=start, **saving)
     except KeyboardInterrupt:
         if checkpoint and os.path.exists(checkpoint):
             print(f"fastcrf: run the same command to go on from {checkpoint}", file=sys.stderr)
@@ -55,10 +61,34 @@ def tune(options: Namespace) -> None:
     """Search for the best c1 and c2, list their scores, and train a model with them."""
     params = _untrained(options, CRF).get_params() | {"c1": options.c1s, "c2": options.c2s}
     dev = _dev_corpus(options, None)
-    corpus = inputs.corpus(options, None)
-    result = tuning.tune(corpus, folds=options.folds, X_dev=dev, **params)
+    with _training_data(options, None) as corpus:
+        result = tuning.tune(corpus, folds=options.folds, X_dev=dev, **params)
     _save(result.crf, options)
     print(result)
+
+
+@contextmanager
+def _training_data(options: Namespace, start: Estimator | None) -> Iterator[Corpus]:
+    """Open the data, and tell someone who is watching what it is read as.
+
+    That takes a pass of its own, which a pipe does not allow. What was skipped is always told.
+    """
+    from ..training.loop.control import is_watched
+
+    corpus = inputs.corpus(options, start)
+    is_told = (
+        is_watched(getattr(options, "verbose", None))
+        and not start
+        and all(os.path.isfile(path) or os.path.isdir(path) for path in options.files)
+    )
+    if is_told:
+        print(
+            without_controls(f"{', '.join(options.files)}: {corpus.summary().line}"),
+            file=sys.stderr,
+        )
+    yield corpus
+    if not is_told:
+        report_skipped(corpus)
 
 
 def _dev_corpus(options: Namespace, start: Estimator | None) -> Any:
@@ -76,7 +106,8 @@ def _update(options: Namespace) -> None:
         raise ValueError(f"--update needs a CRF, but {options.update} is an {tagger.KIND.upper()}")
     inputs.configured(tagger.set_params(**_parameters(options)), options)
     inputs.read_as_trained(options, tagger)
-    _save(tagger.partial_fit(inputs.corpus(options, tagger)), options)
+    with _training_data(options, tagger) as corpus:
+        _save(tagger.partial_fit(corpus), options)
 
 
 def _untrained(options: Namespace, kind: type[Estimator]) -> Any:

@@ -1,12 +1,14 @@
 """Parse a column or CoNLL-U file into each sentence's rows, and write tags back into its lines."""
 
+cimport cython
 from cpython.unicode cimport PyUnicode_1BYTE_KIND, PyUnicode_DATA, PyUnicode_KIND
 from libc.string cimport memchr
 
 import re
 
-cdef object is_metadata = re.compile(r"# (new(doc|par)\b|[^\s=][^\t=]* =( |$))[^\t]*$").match
-cdef object is_range_or_empty_node = re.compile(r"[0-9]+[-.][0-9]+$").match
+cdef object is_metadata = re.compile(
+    r"# id \S|# (new(doc|par)\b|[^\s=][^\t=]* =( |$))[^\t]*$"
+).match
 
 
 def count_lines(str text not None):
@@ -26,8 +28,9 @@ def count_lines(str text not None):
 
 cpdef str trim(str line):
     """Strip a line's trailing blanks. A line that marks a boundary becomes empty."""
-    line = line.rstrip(" \t\r")
-    return "" if _is_boundary(line) else line
+    if line and line[len(line) - 1] in " \t\r":
+        line = line.rstrip(" \t\r")
+    return "" if line and line[0] == "-" and _is_boundary(line) else line
 
 
 cdef bint _is_boundary(str line):
@@ -35,7 +38,7 @@ cdef bint _is_boundary(str line):
     return line.startswith(("-DOCSTART-", "-X- ", "-X-\t"))
 
 
-cdef bint _is_comment(str line, Py_ssize_t n_fields, Py_ssize_t width):
+cpdef bint is_comment(str line, Py_ssize_t n_fields, Py_ssize_t width):
     """Tell a comment above a sentence from a row whose word starts with #."""
     return line[0] == "#" and (n_fields != width or is_metadata(line))
 
@@ -51,63 +54,170 @@ cpdef list split(str line, str separator):
     return fields
 
 
-def parse_rows(blocks, file, layout, Py_ssize_t first_row):
-    """Yield each sentence's rows and their line numbers. Line `first_row` fixed the layout.
+@cython.final
+cdef class _Grouper:
+    """Collects rows into sentences. A row that is in any way odd goes through `rules.mend`."""
 
-    An empty block is a pause, for which this yields None.
-    """
-    cdef str separator = layout.separator, block, line
-    cdef Py_ssize_t width = layout.width, number = 0
-    cdef Py_ssize_t label = -1 if layout.label is None else layout.label
-    cdef bint conllu = layout.format == "conllu"
-    cdef list rows = [], numbers = [], fields
+    cdef object mend, restart, current, current_document
+    cdef Py_ssize_t width, label, words, sentence, document
+    cdef bint is_wary  # A row may hold bytes that could not be decoded.
+    cdef bint skips_blanks  # In a table with ids, only they end a sentence.
+    cdef list rows, numbers
+    cdef list done  # the (rows, numbers) of the sentences that have ended
+
+    def __cinit__(self, rules):
+        layout, sentence, self.restart, _, document = rules.roles
+        self.document = -1 if document is None else document
+        self.mend, self.width, self.words = rules.mend, layout.width, rules.words
+        self.label = -1 if layout.label is None else layout.label
+        self.sentence = -1 if sentence is None else sentence
+        self.skips_blanks = layout.format == "table" and sentence is not None
+        self.is_wary = rules.choices.skip_bad_rows
+        self.rows, self.numbers, self.done = [], [], []
+
+    cdef inline bint is_sound(self, tuple cells) except -1:
+        if len(cells) != self.width or self.is_wary or not cells[self.words]:
+            return False
+        if self.label < 0:
+            return True
+        cdef str label = cells[self.label]
+        return len(label) > 0 and label[0] != " " and label[len(label) - 1] not in " \xa0"
+
+    cdef int add_odd(self, row, Py_ssize_t number) except -1:
+        cells = self.mend(row, number, not self.rows)
+        if cells is None:
+            return 0
+        return self.add(tuple(cells), number) if cells else self.add_blank()
+
+    cdef inline int add(self, tuple cells, Py_ssize_t number) except -1:
+        if self.document >= 0 and cells[self.document] not in ("", self.current_document):
+            self.current_document = cells[self.document]
+            self.end_sentence()
+        if self.sentence >= 0:
+            cell = cells[self.sentence]
+            if cell == self.restart if self.restart is not None else cell and cell != self.current:
+                self.current = cell
+                self.end_sentence()
+        self.rows.append(cells)
+        self.numbers.append(number)
+        return 0
+
+    cdef int add_blank(self) except -1:
+        return 0 if self.skips_blanks else self.end_sentence()
+
+    cdef int end_sentence(self) except -1:
+        if self.rows:
+            self.done.append((self.rows, self.numbers))
+            self.rows, self.numbers = [], []
+        return 0
+
+
+def parse_rows(blocks, rules):
+    """Yield each sentence's rows and their line numbers, and None for an empty block, a pause."""
+    cdef _Grouper grouper = _Grouper(rules)
+    cdef str separator = rules.dialect.separator, block, line
+    cdef Py_ssize_t number = 0, first_row = rules.dialect.first_row
+    cdef bint has_ids = rules.dialect.has_ids, by_tabs = separator == "\t", is_odd
+    cdef bint is_lined_up = rules.dialect.is_lined_up, has_quotes, has_tabs
+    cdef tuple cells
     for block in blocks:
         if not block:
             yield None
             continue
+        has_quotes, has_tabs = rules.dialect.is_quoted and '"' in block, "\t" in block
         for line in block.removesuffix("\n").split("\n"):
             number += 1
             line = trim(line)
             if not line:
-                if rows:
-                    yield rows, numbers
-                    rows, numbers = [], []
-                continue
-            fields = split(line, separator)
-            if line[0] == "#" if conllu else not rows and _is_comment(line, len(fields), width):
-                continue
-            if len(fields) != width or separator == " " and "\t" in line:
-                raise file.error(number, _width_problem(line, len(fields), layout, first_row))
-            if conllu and not (<str>fields[0]).isdigit():
-                if is_range_or_empty_node(fields[0]):
-                    continue
-                raise file.error(number, f"{fields[0]!r} is not a CoNLL-U word id")
-            if conllu and rows and fields[0] == "1":
-                raise file.error(number, "a new sentence starts with no blank line before it")
-            if label >= 0 and not fields[label]:
-                raise file.error(number, "the label is empty")
-            rows.append(tuple(fields))
-            numbers.append(number)
-    if rows:
-        yield rows, numbers
+                grouper.end_sentence()
+            elif number >= first_row and not (has_ids and line[0] == "#"):
+                cells = tuple(split(line, separator))
+                is_odd = line[0] in "#\ufeff" or not grouper.is_sound(cells)
+                if by_tabs:
+                    is_odd = is_odd or has_quotes and '"' in line or is_lined_up and "" in cells
+                else:
+                    is_odd = is_odd or has_tabs and "\t" in line
+                if has_ids and not is_odd:
+                    is_odd = not (<str>cells[0]).isdigit() or grouper.rows and cells[0] == "1"
+                if is_odd:
+                    grouper.add_odd(line, number)
+                else:
+                    grouper.add(cells, number)
+            if grouper.done:
+                yield grouper.done.pop()
+    grouper.end_sentence()
+    yield from grouper.done
 
 
-def add_column(list lines not None, Py_ssize_t first, numbers, tags, layout, str separator):
-    """Add each tag to its row in `lines`, which are numbered from `first`.
+def group_rows(rows, rules):
+    """Yield each sentence's rows and their numbers, from (number, cells). No cells are a break."""
+    cdef _Grouper grouper = _Grouper(rules)
+    cdef Py_ssize_t number
+    cdef tuple cells
+    for number, cells in rows:
+        if not cells:
+            grouper.add_blank()
+        elif grouper.is_sound(cells):
+            grouper.add(cells, number)
+        else:
+            grouper.add_odd(cells, number)
+        if grouper.done:
+            yield grouper.done.pop()
+    grouper.end_sentence()
+    yield from grouper.done
+
+
+def text_rows(rows, list names not None, as_text):
+    """Yield each (number, cells) with text for its cells. `names` has each column's classes."""
+    cdef Py_ssize_t k
+    cdef list cells
+    for number, row in rows:
+        cells = list(row)
+        for k in range(len(cells)):
+            cell = cells[k]
+            if type(cell) is not str:
+                is_plain = type(cell) is int and names[k] is None
+                cells[k] = str(cell) if is_plain else as_text(cell, names[k])
+        yield number, tuple(cells)
+
+
+def quoted_items(str text not None):
+    """Split a printed list that has no escapes. Return None unless all its items are in quotes."""
+    cdef Py_ssize_t start = 0, k
+    cdef Py_UCS4 quote = 0, c
+    cdef list items = []
+    for k in range(1, len(text) - 1):
+        c = text[k]
+        if quote:
+            if c == quote:
+                items.append(text[start:k])
+                quote = 0
+        elif c in "'\"":
+            quote, start = c, k + 1
+        elif c not in ", \r\n":
+            return None
+    return None if quote else items
+
+
+def add_column(list lines not None, Py_ssize_t first, dict tags not None, dialect, str separator):
+    """Add a cell to each of `lines` whose number, counting from `first`, is among `tags`.
 
     The lines around the rows are adjusted, so that they read as they did before.
     """
-    cdef dict tag_of = dict(zip(numbers, tags, strict=True))
-    cdef str old_separator = layout.separator, line, content, ending
-    cdef Py_ssize_t width = layout.width + 1, index
+    cdef str old_separator = dialect.separator, line, content, ending
+    cdef Py_ssize_t width = dialect.width + 1, index
     for index, line in enumerate(lines):
         content = line.rstrip("\r\n")
         ending, content = line[len(content):], content.rstrip(" \t")
-        if (tag := tag_of.get(first + index)) is not None:
+        if (tag := tags.get(first + index)) is not None:
             if separator != old_separator:
-                content = separator.join(split(content, old_separator))
+                content = separator.join(dialect.cells(content))
             lines[index] = f"{content}{separator}{tag}{ending}"
-        elif content:
+        elif content.startswith(("# global.columns", "\ufeff# global.columns")):
+            lines[index] = f"{content} {tags[0]}{ending}"
+        elif content and dialect.has_ids and content[0].isdigit():  # It is a range of words.
+            lines[index] = f"{content}{separator}_{ending}"
+        elif content and not dialect.has_ids:
             lines[index] = _widened(content, separator, width) + line[len(content):]
 
 
@@ -117,7 +227,7 @@ cdef str _widened(str line, str separator, Py_ssize_t width):
     cdef Py_ssize_t n_fields = len(split(bare, separator))
     if _is_boundary(bare):  # conlleval needs it as wide as the rows.
         return line + f"{separator}O" * (width - n_fields)
-    if bare and not _is_comment(bare, n_fields, width):
+    if bare.startswith("#") and not is_comment(bare, n_fields, width):
         return f"{line}{separator}#"
     return line
 
@@ -133,16 +243,3 @@ def fill_field(list lines not None, Py_ssize_t first, numbers, tags, Py_ssize_t 
         fields = content.split("\t")
         fields[field:field + 1] = [str(tag)]
         lines[number - first] = "\t".join(fields) + line[len(content):]
-
-
-cdef str _width_problem(str line, Py_ssize_t width, layout, Py_ssize_t first_row):
-    if layout.separator == " " and "\t" in line:
-        return (
-            f"a tab, but spaces separate the columns of line {first_row}; "
-            "use one separator throughout, and remove any title"
-        )
-    separators = "tabs" if layout.separator == "\t" else "spaces"
-    return (
-        f"{width} column{'s' * (width != 1)}, but line {first_row} has {layout.width} "
-        f"(separated by {separators}); every row needs the same columns, and a title is not a row"
-    )

@@ -1,10 +1,12 @@
 """Read new files in the way that a model's training data was read."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._base.errors import warn
 from .._base.strings import Strings, StringTable
@@ -13,6 +15,9 @@ from ._rows import split
 from .columns import ColumnLayout, TableSentence
 from .conll import FIRST_ROWS, ColumnReader
 from .sentence import Sentence
+
+if TYPE_CHECKING:
+    from .tables import TableReader
 
 Sentences = list[Sequence[Any]]
 
@@ -31,18 +36,25 @@ class TrainingTable:
     last_input_resembles_labels: bool
     columns: tuple[int, ...]  # The template reads these, as indices into `layout.inputs`.
 
-    def adapt(self, reader: ColumnReader, labels: Set[Label]) -> ColumnReader:
-        """Return a reader that refuses raw text, and keeps spaces in words if training could."""
+    def adapt(
+        self, reader: ColumnReader | TableReader, labels: Set[Label]
+    ) -> ColumnReader | TableReader:
+        """Return a reader that knows the model's columns, and where its words may have spaces."""
+        choices = replace(
+            reader.choices, trained=self.layout, trained_labels=frozenset(map(str, labels))
+        )
+        if not isinstance(reader, ColumnReader) or reader.separator:
+            return replace(reader, choices=choices)
 
         def separator(rows: list[str]) -> str | None:
-            if reader.columns is None and _is_raw_text(labels, self.layout.width, rows):
+            if choices.columns is None and _is_raw_text(labels, self.layout.width, rows):
                 raise ValueError(
-                    f"{reader.file.name} has sentences, and not a token on each line; tag raw "
+                    f"{reader} has sentences, and not a token on each line; tag raw "
                     "text with `tag_text`, or name the `separator`"
                 )
             return _separator_of_words(labels, rows) if self._reads_spaced_words else None
 
-        return reader if reader.separator else replace(reader, separator=separator)
+        return replace(reader, choices=choices, separator=separator)
 
     def rejoin_words(self, sentences: Sentences, labels: Set[Label]) -> None:
         """Undo the split at spaces in sentences that were loaded before `adapt` could stop it."""
@@ -79,21 +91,26 @@ class TrainingTable:
                 if (column := chosen[layout]) is not None and self._reads(sentence, column):
                     raise _lacks_a_column(sentence)
             if column is not None and column != sentence.layout.label:
-                gold[index] = sentence.labels_in(column)
+                gold[index] = sentence.labels_in(
+                    column, self.layout.label_key if column == self.layout.label else None
+                )
 
     def check_columns(self, sentences: Sentences, labels: Set[Label]) -> None:
         """Warn if the first sentences are wider than in training; raise if they lack an input."""
         first = next(filter(len, sentences), None)
         if not isinstance(first, TableSentence):
-            if isinstance(first, list | Sentence) and isinstance(first[0], tuple | list):
+            has_rows = isinstance(first, list | Sentence) and isinstance(first[0], tuple | list)
+            if first is not None and has_rows and not self.inputs_among(first):
                 _warn_of_extra("the first token", len(first[0]), len(self.layout.inputs))
             return
-        layout, last = first.layout, first.layout.width - 1
-        if layout.inputs_were_named or layout.format != self.layout.format:
+        layout, trained, last = first.layout, self.layout, first.layout.width - 1
+        if layout.inputs_were_named or not layout.format == trained.format != "table":
             return
         # A file that has only been tagged has labels in its extra columns.
-        extra = {self.layout.label, *range(self.layout.width, layout.width)}
-        if len(extra) > 1 and not extra <= {*_columns_holding(labels, sentences, layout)}:
+        unread = layout.unread(
+            layout.inputs_like(trained), _columns_holding(labels, sentences, layout)
+        )
+        if len(unread) > len(trained.unread(trained.inputs, [trained.label])):
             _warn_of_extra(first.place, layout.width, self.layout.width)
         # A file may be one column short if that column is the label.
         is_short = 0 < last < self.layout.width - 1 and not self.last_input_resembles_labels
@@ -112,12 +129,22 @@ class TrainingTable:
             )
         return inputs
 
+    def inputs_among(self, tokens: Sequence[Any]) -> tuple[int, ...] | None:
+        """Find the inputs in tokens that still have the counters that training skipped."""
+        inputs, label = self.layout.inputs, self.layout.label
+        if self.layout.lead is None or not (tokens and isinstance(tokens[0], tuple | list)):
+            return None
+        places = tuple(column - (label is not None and column > label) for column in inputs)
+        return places if len(tokens[0]) > max(places) >= len(inputs) else None
+
     def cells(self, sentences: Sentences, column: int) -> Iterator[str]:
         """Yield one input column's values. The sentences must have been checked by encoding."""
         for rows in sentences:
             place = column
             if isinstance(rows, TableSentence):
                 place, rows = self.inputs_in(rows)[column], rows.rows
+            elif places := self.inputs_among(rows):
+                place = places[column]
             yield from (row if isinstance(row, str) else row[place] for row in rows)
 
     @property
@@ -147,6 +174,8 @@ def table_rows(sentences: Iterable[Sequence[Any]]) -> Iterator[tuple[Any, ...]]:
 def _separator_of_words(labels: Set[Label], rows: Sequence[str]) -> str | None:
     """Return a tab if the spaces in these rows are inside words and not between columns."""
     table = [split(row, " ") for row in rows]
+    if 2 * sum(len(fields) > 1 and fields[-1] in labels for fields in table) > len(table):
+        return None
     if len({len(fields) for fields in table}) == 1:
         is_table = len(rows) == FIRST_ROWS or any(fields[-1] in labels for fields in table)
         if is_table and len(table[0]) > 1:

@@ -1,29 +1,27 @@
-"""Decide which columns of a file are the inputs and which is the label."""
+"""The layout of a table of tokens, and the sentences that keep its rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 from ..labels.ids import PartialLabel
 from .markers import Markers
 from .sentence import Row, Sentence
 
-Format = Literal["columns", "conllu"]
-Column = int | str
+Format = Literal["columns", "conllu", "table"]
 
 CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
 
 @dataclass(frozen=True)
 class ColumnLayout:
-    """The shape of a column file's rows, and the role of each column.
+    """The shape of a table's rows, and the role of each column. roles.py decides it.
 
-    `label` and `inputs` are column indices from 0. The last two fields say whether the user chose
-    them, in which case they take precedence over the columns that a model was trained on.
+    `label` and `inputs` are column indices from 0. If the user named them, they take precedence
+    over the columns that a model was trained on.
     """
 
     format: Format
@@ -31,39 +29,21 @@ class ColumnLayout:
     width: int
     label: int | None
     inputs: tuple[int, ...]
-    label_was_named: bool
-    inputs_were_named: bool
+    label_was_named: bool = False
+    inputs_were_named: bool = False
+    lead: int | None = None  # how many counters, ids or tags precede the words; None if unknown
+    names: tuple[str, ...] = ()  # the columns' titles, if there is a header
+    label_key: str | None = None  # The label is this key's value in a field like A=1|B=2.
+    strip: str | None = None  # This pattern is removed from each word.
 
-    @staticmethod
-    def choose(
-        format: Format,
-        separator: str,
-        width: int,
-        label: Column | None,
-        columns: Sequence[Column] | None,
-    ) -> ColumnLayout:
-        """Apply the user's `label` and `columns` options to a table of this shape."""
-        named = label != "auto", columns is not None
-        if label == "auto":
-            label = "upos" if format == "conllu" else -1
-        label_index = None if label is None else column_index(label, format, width)
-        if columns is not None:
-            listed = [columns] if isinstance(columns, int | str) else columns
-            inputs = tuple(column_index(column, format, width) for column in listed)
-        elif format == "conllu":
-            inputs = (CONLLU_FIELDS.index("form"),)
-        elif label_index == 0:
-            inputs = tuple(range(1, width))
-        else:
-            inputs = tuple(range(width if label_index is None else label_index))
-        if label_index in inputs:
-            raise ValueError(f"column {label_index} is both the label and an input")
-        if not inputs:
-            raise ValueError(
-                "there is no column besides the label; tabs or spaces separate columns "
-                "(commas do not), and read_conll needs label=None for a file without labels"
-            )
-        return ColumnLayout(format, separator, width, label_index, inputs, *named)
+    @property
+    def from_words(self) -> tuple[int, ...]:
+        """The inputs, without any counters, ids or tags that precede the words."""
+        return tuple(c for c in self.inputs if c >= (self.lead or 0)) or self.inputs
+
+    def unread(self, inputs: Sequence[int], labels: Sequence[int | None]) -> set[int]:
+        """The columns, from the words on, that hold neither these inputs nor these labels."""
+        return {*range(self.lead or 0, self.width)}.difference(inputs, labels)
 
     def label_like(self, trained: ColumnLayout, holding_labels: Sequence[int]) -> int | None:
         """Find this table's column of gold labels for a model that was trained on `trained`.
@@ -71,34 +51,46 @@ class ColumnLayout:
         `holding_labels` are the columns whose values are mostly the model's labels. In a table
         that has been tagged, the last of those has the predictions.
         """
-        if self.label_was_named or self.format != trained.format or self.width < trained.width:
+        if self.label_was_named or trained.label is None:
             return self.label
-        if self.width == trained.width or trained.label in holding_labels:
-            return trained.label
+        if by_name := self._named_like(trained, [trained.label]):
+            return by_name[0]
+        if self.format == trained.format != "table" and not self._shift_from(trained):
+            if self.width < trained.width:
+                return self.label
+            if trained.label in holding_labels or (
+                self.width == trained.width and self.label not in holding_labels
+            ):
+                return trained.label
+        elif self.format != "columns":
+            return self.label
         inputs = self.inputs_like(trained)
         return next((column for column in holding_labels if column not in inputs), self.label)
 
     def inputs_like(self, trained: ColumnLayout) -> tuple[int, ...]:
         """Find this table's input columns for a model that was trained on `trained`."""
-        if self.inputs_were_named or self.format != trained.format:
+        if self.inputs_were_named:
             return self.inputs
-        if self.width >= trained.width:
-            return trained.inputs
+        if by_name := self._named_like(trained, trained.inputs):
+            return by_name
+        if self.format != trained.format or self.format == "table":
+            return self.from_words
+        shifted = tuple(column + self._shift_from(trained) for column in trained.inputs)
+        if self.width >= trained.width or shifted != trained.inputs:
+            return shifted if 0 <= min(shifted) <= max(shifted) < self.width else self.inputs
         if self.width == trained.width - 1 and trained.label is not None:
             return tuple(column - (column > trained.label) for column in trained.inputs)
         return self.inputs
 
+    def _shift_from(self, trained: ColumnLayout) -> int:
+        """How much further to the right this table has its words, such as for a counter."""
+        if self.lead is None or trained.lead is None or min(trained.inputs) < trained.lead:
+            return 0
+        return self.lead - trained.lead
 
-def column_index(column: Column, format: Format, width: int) -> int:
-    """Resolve a CoNLL-U field's name, or an index that may be negative, to an index from 0."""
-    if format == "conllu" and isinstance(column, str) and column.lower() in CONLLU_FIELDS:
-        return CONLLU_FIELDS.index(column.lower())
-    if not isinstance(column, Integral):
-        names = f" or one of {', '.join(CONLLU_FIELDS)}" if format == "conllu" else ""
-        raise ValueError(f"a column is an index from 0{names}, not {column!r}")
-    if not -width <= int(column) < width:
-        raise ValueError(f"there is no column {column}: rows have {width}, counted from 0")
-    return int(column) % width
+    def _named_like(self, trained: ColumnLayout, columns: Sequence[int]) -> tuple[int, ...]:
+        wanted = [trained.names[column] for column in columns if trained.names]
+        return tuple(map(self.names.index, wanted)) if {*wanted} <= {*self.names} else ()
 
 
 class Table(NamedTuple):
@@ -109,6 +101,8 @@ class Table(NamedTuple):
     # If it was only a guess that spaces separate the columns, these first lines let a model review
     # that guess.
     split_lines: Sequence[str] = ()
+    translate: Callable[[list[Any]], list[Any]] | None = None  # It turns cells into labels.
+    unit: str = "line"  # what the numbers of its rows count
 
 
 class TableSentence(Sentence):
@@ -126,10 +120,13 @@ class TableSentence(Sentence):
         self.table = table
         self.lines = lines
         if layout.label is not None:
-            self.labels = self.labels_in(layout.label)
+            self.labels = self.labels_in(layout.label, layout.label_key)
 
-    def labels_in(self, column: int) -> list[PartialLabel]:
-        return self.table.markers.read([row[column] for row in self.rows])
+    def labels_in(self, column: int, key: str | None = None) -> list[PartialLabel]:
+        cells, (_, markers, _, translate, _) = [row[column] for row in self.rows], self.table
+        if key is not None:
+            cells = [keyed(cell).get(key, "O") for cell in cells]
+        return markers.read(translate(cells) if translate else cells)
 
     @cached_property
     def tokens(self) -> list[Row]:
@@ -139,32 +136,10 @@ class TableSentence(Sentence):
     @property
     def place(self) -> str:
         """The sentence's location, for error messages."""
-        return f"{self.table.name}, line {self.lines[0]}" if self.lines else self.table.name
+        name, unit = self.table.name, self.table.unit
+        return f"{name}, {unit} {self.lines[0]}" if self.lines else name
 
 
-def sentences_from_rows(
-    sentences: Iterable[Iterable[Sequence[Any]]],
-    label: Column | None,
-    columns: Sequence[int] | None,
-) -> Iterator[Sentence]:
-    """Turn rows in memory into sentences, choosing the columns as for a file."""
-    layout = None
-    for index, sentence in enumerate(sentences):
-        rows = []
-        for position, row in enumerate(sentence):
-            if isinstance(row, str | bytes | dict):
-                raise TypeError(
-                    f"sequence {index}, token {position}: expected a row of columns, "
-                    f"not a {type(row).__name__}"
-                )
-            layout = layout or ColumnLayout.choose("columns", " ", len(row), label, columns)
-            if len(row) != layout.width:
-                raise ValueError(
-                    f"sequence {index}, token {position}: {len(row)} columns, "
-                    f"but the first row has {layout.width}"
-                )
-            rows.append(tuple(row))
-        if layout is None:
-            yield Sentence([], None if label is None else [])
-        else:
-            yield TableSentence(rows, layout, Table(f"sequence {index}"), ())
+def keyed(field: str) -> dict[str, str]:
+    """Parse a CoNLL-U field such as SpaceAfter=No|name=B-PER."""
+    return dict(part.partition("=")[::2] for part in field.split("|") if part != "_")

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal, overload
 
 import numpy as np
 
 from ..labels.ids import PartialLabel
-from .columns import sentences_from_rows
+from .columns import TableSentence
+from .rows_in_memory import sentences_from_rows
 from .sentence import Sentence, gold_labels
+from .summary import CorpusSummary, skipped_by, summarise
 
 
 class Corpus(Sequence[Sentence]):
@@ -31,6 +34,8 @@ class Corpus(Sequence[Sentence]):
         >>> len(corpus), corpus[1:].labels
         (2, [['O']])
     """
+
+    _origins: Sequence[Iterable[Sentence]] = ()
 
     def __init__(self, sentences: Iterable[Sentence], *, rereadable: bool = True) -> None:
         self.source = list(sentences) if isinstance(sentences, Iterator) else sentences
@@ -61,6 +66,10 @@ class Corpus(Sequence[Sentence]):
             Sentence([('Ann', 'NNP'), ('left', 'VBD')], ['B-PER', 'O'], 'columns')
         """
         return Corpus(sentences_from_rows(sentences, label, columns))
+
+    def _readers(self) -> Sequence[Iterable[Sentence]]:
+        """The readers behind the corpus. They outlast loading, as they know what was skipped."""
+        return self._origins or readers_of(self) or [self.source]
 
     @property
     def labels(self) -> list[list[PartialLabel]]:
@@ -93,6 +102,28 @@ class Corpus(Sequence[Sentence]):
         cut = round(fraction * len(sentences))
         return Corpus(sentences[:cut]), Corpus(sentences[cut:])
 
+    def summary(self) -> CorpusSummary:
+        """Read the whole corpus once, and describe what it was read as.
+
+        Returns:
+            The format, the role of each column, the sizes, the labels and their scheme, and what
+            was skipped. Print it, or use its attributes.
+
+        Example:
+            >>> from fastcrf import DEMO_DATA, read
+            >>> summary = read(DEMO_DATA / "test.conll").summary()
+            >>> summary.columns, summary.scheme
+            ({0: 'words', 1: 'label'}, 'IOB2')
+        """
+        return summarise(self._held(), self._readers())
+
+    def __add__(self, other: Corpus) -> Corpus:
+        """Join two corpora, which may be in different formats, without reading them."""
+        if not isinstance(other, Corpus):
+            return NotImplemented
+        readers = [reader for each in (self, other) for reader in readers_of(each) or [each]]
+        return Corpus(Concatenation(readers), rereadable=self._rereadable and other._rereadable)
+
     def __repr__(self) -> str:
         if isinstance(self.source, list):
             return f"<Corpus of {len(self.source):,} sentences>"
@@ -124,8 +155,11 @@ class Corpus(Sequence[Sentence]):
     def _held(self) -> Iterable[Sentence]:
         """Return the source, after loading it into memory if it can be read only once."""
         if not self._rereadable:
-            self.source, self._rereadable = list(self.source), True
+            self._replace_source(list(self.source))
         return self.source
+
+    def _replace_source(self, sentences: list[Sentence]) -> None:
+        self._origins, self.source, self._rereadable = self._readers(), sentences, True
 
     def _first(self, count: int | None) -> list[Sentence]:
         """Return at least the first `count` sentences, or all of them if `count` is None."""
@@ -137,5 +171,53 @@ class Corpus(Sequence[Sentence]):
             limit = None if count is None else max(count, 2 * len(self._head))
             self._head = list(islice(source, limit))
             if limit is None or len(self._head) < limit:
-                self.source = self._head
+                self._replace_source(self._head)
         return self._head
+
+
+def skipped_in(corpus: Corpus) -> dict[str, int]:
+    """Count what the latest pass over a corpus left out."""
+    return skipped_by(corpus._readers())
+
+
+def readers_of(X: object) -> Sequence[Iterable[Sentence]]:
+    """Return the reader of each file behind a corpus, or nothing for other input.
+
+    A corpus in memory gives its list of sentences as its only reader.
+    """
+    if type(X) is not Corpus:
+        return ()
+    return X.source.readers if isinstance(X.source, Concatenation) else [X.source]
+
+
+@dataclass(frozen=True)
+class Concatenation:
+    """Chains the readers of several files, and checks that column files have the same columns."""
+
+    readers: Sequence[Iterable[Sentence]]
+
+    def __str__(self) -> str:
+        first = "sentences" if isinstance(self.readers[0], list) else self.readers[0]
+        return f"{first} and {len(self.readers) - 1} more"
+
+    def __iter__(self) -> Iterator[Sentence]:
+        first = None
+        for reader in self.readers:
+            for index, sentence in enumerate(reader):
+                if index == 0 and isinstance(sentence, TableSentence):
+                    _check_alike(sentence, first := first or sentence)
+                yield sentence
+
+
+def _check_alike(sentence: TableSentence, first: TableSentence) -> None:
+    ours, theirs = sentence.layout, first.layout
+    is_same_kind = ours.format == theirs.format != "table" and ours.lead in (None, theirs.lead or 0)
+    found, wanted = (
+        each.width if is_same_kind else len(each.from_words) for each in (ours, theirs)
+    )
+    if found != wanted:
+        kind = "columns" if is_same_kind else "input columns"
+        raise ValueError(
+            f"{sentence.place}: {found} {kind}, but {first.table.name} has {wanted}; "
+            "files that are read together need the same columns"
+        )

@@ -22,11 +22,13 @@ from .records import (
     RecordParser,
     is_doc,
     json_problem,
+    parse_json_lines,
     spacy_fields,
 )
-from .text import TextFile, between_pauses, numbered_lines, without_bom
+from .text import TextFile, between_pauses, is_file, numbered_lines, without_bom
 
 MAX_ARRAY = 1 << 28  # A JSON array is loaded whole, so it may have at most this many bytes.
+PEEK_BYTES = 1 << 20
 
 # An array, an indented object or the spaCy NER Annotator's one object starts in this way.
 _WHOLE = re.compile(r'\s*(\[\s*([\[{\]]|$)|\[\s*\n|\{\s*\n|\{\s*"classes":\s*\[[^]]*],\s*"annot)')
@@ -94,7 +96,7 @@ Export: TypeAlias = TextFile | BratFiles | Archive | InMemory
 
 def open_exports(source: Any, encoding: str) -> list[Export]:
     """Return an export for each file in `source`, or a single one if it holds records."""
-    if _is_file(source) or isinstance(source, Mapping) or is_doc(source) or spacy_fields(source):
+    if is_file(source) or isinstance(source, Mapping) or is_doc(source) or spacy_fields(source):
         source = [source]
     if not isinstance(source, Iterable) or isinstance(source, bytes):
         raise TypeError(f"expected a path, a binary stream or records, not {type(source).__name__}")
@@ -103,7 +105,7 @@ def open_exports(source: Any, encoding: str) -> list[Export]:
         first = next(rest)
     except StopIteration:
         raise ValueError("the list of files or records is empty") from None
-    if _is_file(first):
+    if is_file(first):
         return [_open_file(each, encoding) for each in chain([first], rest)]
     return [InMemory(chain([first], rest), False) if rest is source else InMemory(source, True)]
 
@@ -113,19 +115,42 @@ def bursts_of(export: Export, skipped: Counter[str]) -> Iterator[Iterator[Record
     if not isinstance(export, TextFile):
         yield export.records(skipped)
         return
-    blocks, first = without_bom(export.blocks()), []
-    if not export.rereadable:
-        for block in blocks:
-            first.append(block)
-            if block.strip():
-                break
-    blocks = chain(first, blocks)
-    if _WHOLE.match(_head(export) if export.rereadable else "".join(first)):
+    is_whole, blocks = _peek(export, export.blocks())
+    if is_whole:
         yield _parse_items(_load(export, _whole_text(export, blocks)), export.name, skipped)
         return
     parser = RecordParser()
     for lines in between_pauses(numbered_lines(blocks)):
         yield parser.parse_lines(export, lines)
+
+
+def json_items(
+    file: TextFile, blocks: Iterable[str] | None = None
+) -> tuple[Iterable[tuple[int, Any]], str]:
+    """Return the numbered values of JSON Lines or an array, and what the numbers count."""
+    is_whole, blocks = _peek(file, file.blocks() if blocks is None else blocks)
+    if is_whole:
+        return enumerate(_load(file, _whole_text(file, blocks)), 1), "record"
+    return parse_json_lines(file, filter(None, numbered_lines(blocks))), "line"
+
+
+def first_item(file: TextFile) -> Any:
+    """Return a regular file's first JSON record without loading the rest, or None."""
+    with suppress(*_READ_ERRORS, ValueError, RecursionError):
+        text = _bytes(file, PEEK_BYTES).decode(file.encoding, "ignore").lstrip("\ufeff[ \t\r\n")
+        return json.JSONDecoder().raw_decode(text)[0]
+    return None
+
+
+def _peek(file: TextFile, blocks: Iterable[str]) -> tuple[bool, Iterator[str]]:
+    """Tell whether the JSON must be parsed whole, and return all of its blocks."""
+    blocks, first = without_bom(blocks), []
+    for block in () if file.rereadable else blocks:
+        first.append(block)
+        if block.strip():
+            break
+    head = _head(file) if file.rereadable else "".join(first)
+    return bool(_WHOLE.match(head)), chain(first, blocks)
 
 
 def is_json_lines(export: Export) -> bool:
@@ -134,10 +159,6 @@ def is_json_lines(export: Export) -> bool:
         return False
     head = _head(export)
     return not (_WHOLE.match(head) or head.lstrip().startswith("["))
-
-
-def _is_file(source: object) -> bool:
-    return isinstance(source, str | os.PathLike | TextFile) or hasattr(source, "read")
 
 
 def _open_file(source: Any, encoding: str) -> Export:
@@ -156,7 +177,7 @@ def _open_file(source: Any, encoding: str) -> Export:
 
 def _bytes(file: TextFile, limit: int) -> bytes:
     """Read a regular file without regard to lines, as an array is often one very long line."""
-    with file._open() as stream:
+    with file.open() as stream:
         return stream.read(limit)
 
 

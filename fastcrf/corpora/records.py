@@ -1,5 +1,6 @@
 """Parse the records of any tool's export, and tell a person's spans from a model's."""
 
+import codecs
 import json
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from . import label_studio
 from .text import TextFile
+from .tokenization import SURROGATE
 
 PREDICTED_KEY = "spans"  # `fastcrf tag` writes its predictions under this key.
 MOVED_KEY = "gold_spans"  # An annotation that they would overwrite moves to this key.
@@ -73,8 +75,8 @@ class Record(NamedTuple):
     def has_predictions(self) -> bool:
         """Whether "spans" holds a model's predictions.
 
-        Spans that a person has answered in Prodigy count as an annotation, unless `fastcrf tag`
-        has moved one aside.
+        It does if each span has a probability, and the line either has "gold_spans" or lacks an
+        "answer", which is Prodigy's mark of a person's review.
         """
         spans = self.fields.get(PREDICTED_KEY)
         if not isinstance(spans, list):
@@ -141,14 +143,16 @@ class Record(NamedTuple):
                         return key
         return None
 
-    def with_predictions(self, spans: list[dict[str, Any]], *, in_export: bool) -> dict[str, Any]:
+    def with_predictions(
+        self, spans: list[dict[str, Any]], *, file_is_annotated: bool
+    ) -> dict[str, Any]:
         """Return the fields with `spans` under "spans", moving aside an annotation that was there.
 
-        `in_export` says that other lines are annotated, so a line without spans is recorded as
-        having no entities.
+        `file_is_annotated` means that other lines have annotations. A line with none then gets an
+        empty "gold_spans", which says that it has no entities.
         """
         fields, old = self.fields | {"text": self.text}, self.fields.get(PREDICTED_KEY)
-        is_empty = in_export and not (self.has_other_annotation or self.is_task)
+        is_empty = file_is_annotated and not (self.has_other_annotation or self.is_task)
         if not self.has_predictions and (old or is_empty):
             fields[MOVED_KEY] = old or []
         elif self.format == "spaCy" and not spans:
@@ -186,23 +190,28 @@ class RecordParser:
         return Record(number, text, fields, place, format)
 
     def parse_lines(self, file: TextFile, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
-        for number, line in lines:
-            if not line.strip():
-                continue
-            try:
-                item = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                raise file.error(
-                    number,
-                    f"not a whole JSON object ({json_problem(error)}); JSON Lines has one on each "
-                    "line",
-                ) from None
+        for number, item in parse_json_lines(file, lines):
             yield self.parse(item, number, f"{file.name}, line {number}")
 
 
-def read_records(file: TextFile, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
-    """Parse each of these numbered lines as a record, skipping blank ones."""
-    return RecordParser().parse_lines(file, lines)
+def parse_json_lines(file: TextFile, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
+    """Parse each of these numbered lines, skipping blank ones."""
+    for number, line in lines:
+        if not line.strip():
+            continue
+        try:
+            item = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            problem = f"not a whole JSON object ({json_problem(error)})"
+            raise file.error(number, f"{problem}; JSON Lines has one on each line") from None
+        yield number, item
+
+
+def json_line(value: object, encoding: str) -> str:
+    """Write JSON with escapes only for what the encoding lacks, such as half of an emoji."""
+    is_escaped = not codecs.lookup(encoding).name.startswith("utf")
+    line = json.dumps(value, ensure_ascii=is_escaped, default=str)
+    return (json.dumps(value, default=str) if SURROGATE.search(line) else line) + "\n"
 
 
 def json_problem(error: Exception) -> str:

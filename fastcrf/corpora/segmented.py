@@ -1,16 +1,20 @@
 """Read text with spaces between its words as training data for word segmentation."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..labels.ids import PartialLabel
-from .concatenation import Sources, corpus_over
 from .corpus import Corpus
+from .sources import Sources, corpus_over
 from .text import TextFile
 from .tokenization import Bounds, TextSentence, Tokenization, tokenize
 
 # A character's label depends on (whether it starts a word, whether it ends one).
 _LABELS = {(True, True): "S", (True, False): "B", (False, False): "M", (False, True): "E"}
+_TAGGED = re.compile(r".+/[A-Za-z]+")
+
+FIRST_LINES = 20  # These are checked for tags.
 
 
 def read_segmented(path: Sources, *, encoding: str = "utf-8") -> Corpus:
@@ -40,12 +44,17 @@ class SegmentedReader:
     """Reads one segmented file, and yields a sentence for each line that is not blank."""
 
     file: TextFile
+    format = "segmented text"
 
     def __str__(self) -> str:
         return self.file.name
 
     def __iter__(self) -> Iterator[TextSentence]:
-        for _, line in self.file.lines():
+        for number, line in self.file.lines():
+            words = line.split() if number <= FIRST_LINES else []
+            if len(words) > 2 and all(map(_TAGGED.fullmatch, words)):
+                problem = f"the words have tags, as in {words[0]!r}, which would be learned as text"
+                raise self.file.error(number, f"{problem}; `read_conll` reads the words and tags")
             if bounds := tokenize(line, "characters"):
                 starts = word_starts(line, bounds)
                 places = zip(starts, [*starts[1:], True], strict=True)

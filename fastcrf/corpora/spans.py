@@ -13,8 +13,7 @@ from .._base.errors import warn
 from ..labels.ids import PartialLabel
 from . import label_studio
 from .annotations import Annotation, Selection
-from .concatenation import Concatenation, Sources
-from .corpus import Corpus
+from .corpus import Concatenation, Corpus
 from .exports import Export, bursts_of, is_json_lines, open_exports
 from .offsets import OFFSETS as OFFSETS, in_code_points, misfits
 from .records import (
@@ -27,6 +26,7 @@ from .records import (
     TextSpan,
     spacy_fields,
 )
+from .sources import Sources
 from .tokenization import (
     BlankLines,
     Bounds,
@@ -34,6 +34,7 @@ from .tokenization import (
     Tokenization,
     Tokenizer,
     blank_lines,
+    check_scorable,
     check_tokenizer,
     tokenize,
 )
@@ -267,15 +268,6 @@ class SpanReader:
                 kept.insert(at, span)
         self.skipped["overlapping spans"] += len(spans) - len(kept)
         return kept
-
-
-def check_scorable(sentence: TextSentence) -> None:
-    """Refuse to use a sentence as gold data if its labels are only a model's predictions."""
-    if sentence.predicted_at:
-        raise ValueError(
-            f"{sentence.predicted_at}: its only spans are predictions, so there is nothing to "
-            "score against; only if a person has checked them, pass `key='spans'`"
-        )
 
 
 def spans_of(sentence: TextSentence) -> list[TextSpan]:

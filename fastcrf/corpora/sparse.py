@@ -8,10 +8,10 @@ from typing import NamedTuple
 from .._base.attribute_block import AttributeBlock
 from ..labels.ids import PartialLabel
 from ._sparse import parse_blocks, tokens_of
-from .concatenation import Sources, corpus_over
 from .corpus import Corpus
 from .markers import Markers
 from .sentence import Sentence
+from .sources import Sources, corpus_over
 from .text import TextFile, before_pauses, without_bom
 
 BLOCK_TOKENS = 1 << 14  # A block is closed at the first end of a sequence after this many tokens.
@@ -84,6 +84,7 @@ class SparseReader:
     # None assumes that lines start with labels. A function decides from the first lines' first
     # fields.
     labelled: bool | Callable[[list[str]], bool] | None = None
+    format = "features"
 
     def __str__(self) -> str:
         return self.file.name

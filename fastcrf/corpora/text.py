@@ -56,12 +56,17 @@ class TextFile:
     def error(self, line: int, problem: str) -> ValueError:
         return ValueError(f"{self.name}, line {line}: {problem}")
 
-    def blocks(self) -> Iterator[str]:
-        """Yield the text unchanged, cut only after line feeds. An empty block marks a pause."""
-        decoder = codecs.getincrementaldecoder(self.encoding)()
+    def blocks(self, *, lenient: bool = False) -> Iterator[str]:
+        """Yield the text unchanged, cut only after line feeds. An empty block marks a pause.
+
+        If `lenient`, a byte that cannot be decoded becomes a lone surrogate, and is no error.
+        """
+        decoder = codecs.getincrementaldecoder(self.encoding)(
+            "surrogateescape" if lenient else "strict"
+        )
         line, rest = 1, ""
         try:
-            with self._open() as stream:
+            with self.open() as stream:
                 read = getattr(stream, "read1", stream.read)  # read1 returns what has arrived.
                 while data := read(BLOCK_BYTES):
                     text = rest + decoder.decode(data)
@@ -79,6 +84,11 @@ class TextFile:
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
+                text = error.object.decode(self.encoding, "replace")
+                if 2 * text.count("\ufffd") < len(text) - len(text.encode("ascii", "ignore")):
+                    problem = f"the file is {self.encoding} text, but for bytes on this line"
+                    remedy = "mend the line, or leave such rows out with `skip_bad_rows=True`"
+                    raise self.error(line, f"{problem}; {remedy}") from None
             raise self._encoding_error(line, "it cannot be decoded") from None
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"{self.name}: not a whole gzip file ({error})") from None
@@ -93,7 +103,7 @@ class TextFile:
         """Yield the numbered lines in groups, one for each stretch between the pauses of a pipe."""
         return between_pauses(numbered_lines(without_bom(self.blocks())))
 
-    def _open(self) -> AbstractContextManager[IO[bytes]]:
+    def open(self) -> AbstractContextManager[IO[bytes]]:
         if self._was_read and not self.rereadable:
             raise ValueError(f"{self.name} can be read only once; keep list(corpus) to reuse it")
         self._was_read = True
@@ -117,6 +127,13 @@ class TextFile:
             f"this is not {self.encoding} text, as {cause}; name the file's encoding with the "
             "`encoding` option, such as latin-1 or utf-16",
         )
+
+
+def is_file(source: object) -> bool:
+    """Tell a path or a stream from data in memory."""
+    return isinstance(source, str | os.PathLike | TextFile) or callable(
+        getattr(source, "read", None)
+    )
 
 
 def _has_paused(stream: IO[bytes]) -> bool:

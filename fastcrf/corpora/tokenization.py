@@ -187,3 +187,12 @@ def from_json(saved: Any) -> Any:
     if not isinstance(saved, dict):
         return saved
     return _Unsaved(saved["function"]) if "function" in saved else re.compile(**saved)
+
+
+def check_scorable(sentence: TextSentence) -> None:
+    """Refuse to use a sentence as gold data if its labels are only a model's predictions."""
+    if sentence.predicted_at:
+        raise ValueError(
+            f"{sentence.predicted_at}: its only spans are predictions, so there is nothing to "
+            "score against; only if a person has checked them, pass `key='spans'`"
+        )

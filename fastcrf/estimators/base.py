@@ -409,12 +409,15 @@ class Estimator(ResourceParameters, PredictionParameters, ScikitEstimator):
         """
         return self.predictor_.decode_with_gold(X, y)
 
-    def evaluate(self, X: Sequences, y: LabelSequences | None = None) -> Report:
+    def evaluate(
+        self, X: Sequences, y: LabelSequences | None = None, *, strict: bool = False
+    ) -> Report:
         """Tag the sequences, and score the predictions against the gold labels.
 
         Args:
             X: A corpus, or an iterable of sequences of tokens like those of training.
             y: The gold labels of each sequence. Sentences from a corpus carry their own.
+            strict: Count only well-formed chunks, as in `fastcrf.evaluate`.
 
         Returns:
             A `Report`, with the token accuracy and the chunks' precision, recall and F1.
@@ -427,7 +430,7 @@ class Estimator(ResourceParameters, PredictionParameters, ScikitEstimator):
             >>> report.f1, report.accuracy
             (0.5, 0.75)
         """
-        return evaluate_pairs(self.gold_and_predicted(X, y))
+        return evaluate_pairs(self.gold_and_predicted(X, y), strict=strict)
 
     def score(
         self,

@@ -9,8 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._base.attribute_block import AttributeBlock
-from ..corpora.concatenation import readers_of
-from ..corpora.corpus import Corpus
+from ..corpora.corpus import Corpus, readers_of
 from ..corpora.sentence import Row, Sentence, gold_labels
 from ..corpora.sparse import BLOCK_TOKENS, SparseReader
 from ..labels.ids import PartialLabel, as_lists, is_ordered_items
@@ -42,7 +41,8 @@ class Block:
 
 def read_blocks(X: Sequences, n_tokens: int) -> Iterator[Block]:
     """Yield X in blocks of about `n_tokens` tokens, without splitting any sequence."""
-    if files := [r for r in readers_of(X) if isinstance(r, SparseReader)]:
+    files = [reader for reader in readers_of(X) if isinstance(reader, SparseReader)]
+    if files and len(files) == len(readers_of(X)):
         first = 0
         parts = (file.blocks(min(n_tokens, BLOCK_TOKENS)) for file in files)
         for part in chain.from_iterable(parts):

@@ -7,9 +7,9 @@ that already list their attributes.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence, Set, Sized
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, cast
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from .._base.strings import StringTable
 from ..corpora.as_trained import TrainingTable, starts_with_labels, table_rows
 from ..corpora.columns import ColumnLayout, TableSentence
 from ..corpora.conll import ColumnReader
+from ..corpora.roles import useful_inputs
+from ..corpora.sample import MANY_ROWS, Sample
 from ..corpora.sentence import Row, Sentence
 from ..corpora.sparse import FIRST_LINES, SparseReader, SparseSentence
 from ..labels.ids import Label
@@ -28,9 +30,8 @@ from .template import Template
 from .vectors import is_matrix
 
 SHORT_TOKENS = 100  # A template expands a lone sequence of up to this length without a block.
-# These are the model file's keys for a layout, in the order of `ColumnLayout`'s fields.
-LAYOUT_KEYS = ["format", "separator", "width", "label", "inputs"]
-LAYOUT_KEYS += ["label_was_named", "inputs_were_named"]
+# A model file has these keys of a layout only if they are set.
+OPTIONAL_KEYS = ("lead", "names", "label_key", "strip")
 
 
 class Encoder(Protocol):
@@ -137,8 +138,9 @@ class TemplateEncoder:
         layout = places = None
         for index, sequence in enumerate(rows):
             if type(sequence) is list:
-                continue
-            if isinstance(sequence, TableSentence):
+                if self.layout.lead is not None:
+                    inputs[index] = self.table.inputs_among(sequence)
+            elif isinstance(sequence, TableSentence):
                 if sequence.layout is not layout:
                     layout, places = sequence.layout, self.table.inputs_in(sequence)
                 rows[index], inputs[index] = sequence.rows, places
@@ -159,7 +161,9 @@ class TemplateEncoder:
         return None
 
     def adapt(self, reader: Iterable[Sentence], labels: Set[Label], names: StringTable) -> Any:
-        return self.table.adapt(reader, labels) if isinstance(reader, ColumnReader) else reader
+        # Asking for `choices`, and not for a class, spares the import of every table format.
+        has_columns = hasattr(reader, "choices")
+        return self.table.adapt(cast("ColumnReader", reader), labels) if has_columns else reader
 
     def prepare(self, block: Block, labels: Set[Label], names: StringTable) -> None:
         self.table.rejoin_words(block.objects, labels)
@@ -170,16 +174,22 @@ class TemplateEncoder:
         return {
             "template": self.template.text,
             "word_lists": {name: sorted(each) for name, each in self.template.word_lists.items()},
-            "layout": dict(zip(LAYOUT_KEYS, astuple(self.layout), strict=True)),
+            "layout": {
+                key: value
+                for key, value in asdict(self.layout).items()
+                if key not in OPTIONAL_KEYS or value not in (None, ())
+            },
             "last_input_resembles_labels": self.last_input_resembles_labels,
         }
 
     @staticmethod
     def from_description(saved: dict[str, Any]) -> TemplateEncoder:
-        layout = saved["layout"] | {"inputs": tuple(saved["layout"]["inputs"])}
+        layout: Any = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in saved["layout"].items()
+        }
         return TemplateEncoder(
             Template(saved["template"], saved["word_lists"]),
-            ColumnLayout(*(layout[key] for key in LAYOUT_KEYS)),
+            ColumnLayout(**layout),
             saved["last_input_resembles_labels"],
         )
 
@@ -194,11 +204,14 @@ def with_template(table: TrainingTable, template: Template) -> TemplateEncoder:
     return TemplateEncoder(template, table.layout, table.last_input_resembles_labels)
 
 
-def choose_encoder(block: Block, template: Template | None, as_columns: bool) -> Encoder:
+def choose_encoder(
+    block: Block, template: Template | None, as_columns: bool, *, is_users: bool
+) -> Encoder:
     """Choose an encoder by the first token of the training data.
 
     Words and rows of columns get a template, and anything else is read as attributes. `as_columns`
-    says that the tokens are words or rows, even if they look like lists of attribute names.
+    says that the tokens are words or rows, even if they look like lists of attribute names. A
+    template that `is_users` numbers every input column; any other skips counters and ids.
     """
     first: Any = next(filter(len, block.objects), None)
     if first is None or is_matrix(first):
@@ -215,13 +228,33 @@ def choose_encoder(block: Block, template: Template | None, as_columns: bool) ->
     if not (as_columns or is_word or is_row):
         return AttributeEncoder()
     n_inputs = len(first[0]) if isinstance(first[0], Sized) and not is_word else 1
-    template = template or builtin_template(range(n_inputs))
     if not isinstance(first, TableSentence):  # Take it as if from a file with the label last.
-        layout = ColumnLayout.choose("columns", " ", max(n_inputs, 1) + 1, "auto", None)
+        width = max(n_inputs, 1)
+        layout = ColumnLayout("columns", " ", width + 1, width, tuple(range(width)))
+        if not is_users and type(first) is list and type(first[0]) is Row and width > 1:
+            layout = _after_counter(block.objects[:MANY_ROWS], layout)
+        template = template or builtin_template(range(min(n_inputs, len(layout.inputs))))
         return TemplateEncoder(template, layout, last_input_resembles_labels=True)
-    values = {str(row[first.layout.inputs[-1]]) for row in table_rows(block.objects)}
+    layout = first.layout
+    if not is_users and layout.lead is not None:
+        alike = (s for s in block.objects[:MANY_ROWS] if getattr(s, "layout", None) is layout)
+        sample = Sample(cast("TableSentence", sentence).rows for sentence in alike)
+        layout = replace(layout, inputs=useful_inputs(sample, layout))
+    template = template or builtin_template(range(len(layout.inputs)))
+    values = {
+        str(row[layout.inputs[-1]]) for row in table_rows(block.objects) if len(row) == layout.width
+    }
     resembles = any(not values.isdisjoint(map(str, labels)) for labels in block.labels or [])
-    return TemplateEncoder(template, first.layout, resembles)
+    return TemplateEncoder(template, layout, resembles)
+
+
+def _after_counter(sentences: list[Sequence[Any]], layout: ColumnLayout) -> ColumnLayout:
+    """Skip a counter at the start of tokens that were taken out of a corpus."""
+    width = len(layout.inputs)
+    sample = Sample(
+        [row for row in rows if type(row) is Row and len(row) == width] for rows in sentences
+    )
+    return replace(layout, inputs=layout.inputs[1:], lead=1) if sample.is_counter(0) else layout
 
 
 def not_columns(index: int, found: str = "a Sentence of attributes") -> TypeError:

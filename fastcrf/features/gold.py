@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..corpora.spans import check_scorable
-from ..corpora.tokenization import TextSentence, cut
+from ..corpora.tokenization import TextSentence, check_scorable, cut
 from ..labels.ids import Label, PartialLabel
 from ..labels.schemes import split_labels
 from .blocks import Block

@@ -5,8 +5,7 @@ from operator import is_
 from typing import Any
 
 from .._base.strings import StringTable
-from ..corpora.concatenation import Concatenation, readers_of
-from ..corpora.corpus import Corpus
+from ..corpora.corpus import Concatenation, Corpus, readers_of
 from ..corpora.sentence import Sentence
 from ..labels.ids import Label
 from .batch import Batch, Encoded

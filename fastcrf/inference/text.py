@@ -103,6 +103,11 @@ def find_entities(
     one may only begin an entity or lie outside any.
     """
     tags, is_limited = predictor.model.tags, False
+    if all(str(label).isdecimal() for label in predictor.model.labels):
+        raise ValueError(
+            "this model's labels are numbers, which do not say where an entity starts or what is "
+            "outside one; read the training data with `label_names`"
+        )
     if split == "auto":
         split = "paragraphs" if tokenization.blank_lines == BlankLines.NOWHERE else None
         is_limited = tokenization.blank_lines == BlankLines.BETWEEN_ENTITIES

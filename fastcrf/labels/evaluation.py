@@ -13,7 +13,8 @@ from .._base.display import align, visible
 from .._base.errors import warn
 from .._base.html import element, isolated, number, picture, row
 from .ids import Label, LabelIds, PartialLabel
-from .schemes import Chunks, detect_tags, find_chunks
+from .schemes import Chunks, detect_tags, find_chunks, well_formed
+from .spelling import marks_spans, to_iob2
 
 SHOWN_CONFUSIONS = 12  # A notebook shows this many of the commonest confusions.
 MANY_TOKENS = 20  # With this many tokens, sharing no label with the gold ones draws a warning.
@@ -95,7 +96,7 @@ class Report(Scores):
             >>> evaluate([["B-PER", "B-PER"]], [["B-PER", "O"]]).rows()[-1]
             ['overall', '100.00%', '50.00%', '66.67%', '2', '1', '1']
         """
-        unit = "chunk" if self.chunked else "label"
+        unit = "chunk" if self.chunked else "token"
         rows = [[unit, "precision", "recall", "F1", "gold", "predicted", "correct"]]
         for name, scores in [*self.per_type.items(), ("overall", self)]:
             rates = [f"{rate:.2%}" for rate in (scores.precision, scores.recall, scores.f1)]
@@ -141,15 +142,22 @@ class Report(Scores):
         return picture(cards, element("p", self.accuracies()))
 
 
-def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable[Label]]) -> Report:
+def evaluate(
+    y_true: Iterable[Iterable[PartialLabel]],
+    y_pred: Iterable[Iterable[Label]],
+    *,
+    strict: bool = False,
+) -> Report:
     """Score predicted label sequences against gold ones.
 
-    Chunk labels, such as B-PER, are scored by whole chunks, as conlleval does. Any other labels
-    are scored by token.
+    Chunk labels in any common spelling, such as B-PER, are scored by whole chunks, as conlleval
+    does. Any other labels are scored by token.
 
     Args:
         y_true: The gold labels of each sequence.
         y_pred: The predicted labels of each sequence.
+        strict: Count only chunks that are well formed in the gold labels' scheme, so that
+            `O I-PER` holds none under IOB2.
 
     Returns:
         A `Report` with precision, recall and F1, overall and by type, and the accuracies.
@@ -169,6 +177,11 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
     predicted, predicted_starts = ids.flatten(y_pred, "y_pred")
     _check_lengths(np.diff(starts), np.diff(predicted_starts))
     labels = ids.labels
+    if marks_spans(labels):
+        sides = (
+            np.split(np.array(labels, object)[side], starts[1:-1]) for side in (gold, predicted)
+        )
+        return evaluate(*(list(map(to_iob2, side)) for side in sides), strict=strict)
     right = gold == predicted
     if len(gold) >= MANY_TOKENS and not right.any() and not np.isin(predicted, gold).any():
         warn(
@@ -184,6 +197,9 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
     else:
         names = tags.type_names
         wanted, got = find_chunks(tags, gold, starts), find_chunks(tags, predicted, starts)
+        if strict:
+            kept = well_formed(tags, gold, wanted)
+            wanted, got = kept(gold, wanted), kept(predicted, got)
         found = wanted.types, got.types, _shared_types(wanted, got)
     counts = np.stack([np.bincount(types, minlength=len(names)) for types in found], axis=1)
     per_type = {name: scores_of(*n) for name, n in zip(names, counts.tolist(), strict=True)}
@@ -204,10 +220,12 @@ def evaluate(y_true: Iterable[Iterable[PartialLabel]], y_pred: Iterable[Iterable
     )
 
 
-def evaluate_pairs(pairs: Iterable[tuple[Iterable[PartialLabel], Iterable[Label]]]) -> Report:
+def evaluate_pairs(
+    pairs: Iterable[tuple[Iterable[PartialLabel], Iterable[Label]]], *, strict: bool = False
+) -> Report:
     """Run `evaluate` on a stream of (gold, predicted) label sequences."""
     held = list(pairs)
-    return evaluate([gold for gold, _ in held], [predicted for _, predicted in held])
+    return evaluate([gold for gold, _ in held], [predicted for _, predicted in held], strict=strict)
 
 
 def weighted_accuracy(

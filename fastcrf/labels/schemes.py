@@ -6,14 +6,16 @@ index L for the sequence boundary.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arrays import Bools, Int32s, Integers
+from .._base.errors import warn
 from .ids import Label
+from .spelling import respelled
 
 # These are the label prefixes that each scheme uses.
 SCHEMES = {"IOB2": "BI", "IOB1": "BI", "BIOES": "BIES", "BILOU": "BILU", "BMES": "BMES"}
@@ -22,6 +24,8 @@ SCHEMES = {"IOB2": "BI", "IOB1": "BI", "BIOES": "BIES", "BILOU": "BILU", "BMES":
 _ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
 _ALL_PREFIXES = "".join(_ROLES)
 _CHUNK_LABEL = re.compile(r"(.)(?:[-_](.+))?", re.DOTALL)
+
+STRAY_SHARE = 0.002  # Labels outside a scheme that are no commoner than this are taken for typos.
 
 
 class Tags(NamedTuple):
@@ -53,8 +57,8 @@ def parse_labels(labels: Sequence[Label], prefixes: str = _ALL_PREFIXES) -> Tags
     roles = np.full(len(labels), "O")
     types = np.full(len(labels), -1, dtype=np.int32)
     type_ids: dict[str, int] = {}
-    for index, label in enumerate(labels):
-        match = _CHUNK_LABEL.fullmatch(str(label))
+    for index, label in enumerate(respelled(labels)):
+        match = _CHUNK_LABEL.fullmatch(label)
         if match and match[1] in prefixes:
             roles[index] = _ROLES[match[1]]
             types[index] = type_ids.setdefault(match[2] or "", len(type_ids))
@@ -87,19 +91,29 @@ def allowed_pairs(labels: Sequence[Label], scheme: str) -> Bools:
     return np.where(needs_open, is_open & same_type, may_leave)
 
 
+def strays(labels: Sequence[Label], scheme: str) -> Bools:
+    """Mark the labels that are neither a scheme's chunk labels nor its one outside label."""
+    outside = parse_labels(labels, SCHEMES[scheme]).has_role("O")
+    is_named = np.array(respelled(labels)) == "O"
+    stray: Bools = outside & ~is_named & (is_named.any() or outside.sum() > 1)
+    return stray
+
+
 def detect_scheme(
     labels: Sequence[Label], pair_counts: Integers, *, tolerance: float = 0.001
 ) -> str | None:
     """Return the scheme that the gold labels follow, or None.
 
-    A scheme fits if there is a B label, at most one label outside the scheme, and at most
-    `tolerance` forbidden pairs per chunk token. `pair_counts` comes from `count_pairs`.
+    A scheme fits if there is a B label, hardly any `strays`, and at most `tolerance` forbidden
+    pairs per chunk token. `pair_counts` comes from `count_pairs`.
     """
     misfits = {}
     for scheme, prefixes in SCHEMES.items():
         tags = parse_labels(labels, prefixes)
         outside = tags.has_role("O")
-        if outside.sum() > 1 or not tags.has_role("B").any():
+        stray = strays(labels, scheme)
+        is_rare = pair_counts[:-1][stray].sum() < STRAY_SHARE * pair_counts[:-1].sum()
+        if (stray.any() and not is_rare) or not tags.has_role("B").any():
             continue
         violations = pair_counts[~allowed_pairs(labels, scheme)].sum()
         if violations <= tolerance * pair_counts[:-1][~outside].sum():
@@ -109,12 +123,43 @@ def detect_scheme(
     return min(misfits, key=misfits.__getitem__, default=None)
 
 
+def warn_of_strays(labels: Sequence[Label], pair_counts: Integers) -> None:
+    """Name the labels that the data's scheme has no place for, which are probably mistyped."""
+    scheme = detect_scheme(labels, pair_counts)
+    if scheme and (
+        odd := [repr(labels[k]) for k in np.flatnonzero(strays(labels, scheme)).tolist()]
+    ):
+        warn(
+            f"the labels follow {scheme}, except for {', '.join(odd[:5])}, which will count as "
+            "outside any entity; is that a typing mistake?"
+        )
+
+
 def detect_tags(labels: Sequence[Label], label_ids: Integers, starts: Integers) -> Tags | None:
     """Read the labels as chunk tags, or return None for others, such as parts of speech.
 
     This is more forgiving than `detect_scheme`, because ill-formed chunks can still be scored.
     The gold `label_ids` are consulted only where the names leave doubt.
     """
+    tags = _prefixed_tags(respelled(labels), label_ids, starts)
+    if tags is not None:
+        return tags
+    # Bare types, such as PER beside O, mark runs. Letters and digits have an O or a 0 too.
+    runs, names = _run_tags(labels), [str(label) for label in labels]
+    outside, counts = runs.has_role("O"), np.bincount(label_ids, minlength=len(labels))
+    are_symbols = all(len(name) == 1 or name.isdigit() for name in names)
+    return runs if outside.any() and not are_symbols and outside[counts.argmax()] else None
+
+
+def _run_tags(labels: Sequence[Label]) -> Tags:
+    """Read each label as the type of a run of itself. Only one of the usual names is outside."""
+    name = next((name for name in ("O", "0", "o") if name in labels), None)
+    inside = np.array([label != name for label in labels], np.bool_)
+    types = np.where(inside, np.cumsum(inside) - 1, -1).astype(np.int32)
+    return Tags(np.where(inside, "I", "O"), types, [label for label in labels if label != name])
+
+
+def _prefixed_tags(labels: Sequence[Label], label_ids: Integers, starts: Integers) -> Tags | None:
     tags = parse_labels(labels)
     outside = tags.has_role("O")
     typed = np.isin(tags.types, [index for index, name in enumerate(tags.type_names) if name])
@@ -141,13 +186,10 @@ def span_tags(labels: Sequence[Label], scheme: str | None) -> Tags:
     if scheme:
         return parse_labels(labels, SCHEMES[scheme])
     # Without gold labels, bare letters cannot be told from protein states.
-    if "O" in labels or any(parse_labels(labels).type_names):
-        tags = detect_tags(labels, np.zeros(0, np.int32), np.zeros(1, np.int64))
-        if tags is not None:
-            return tags
-    inside = np.array([label != "O" for label in labels])
-    types = np.where(inside, np.arange(len(labels)), -1).astype(np.int32)
-    return Tags(np.where(inside, "I", "O"), types, labels)
+    standard, no_gold = respelled(labels), (np.zeros(0, np.int32), np.zeros(1, np.int64))
+    if "O" in standard or any(parse_labels(labels).type_names):
+        return _prefixed_tags(standard, *no_gold) or _run_tags(labels)
+    return _run_tags(labels)
 
 
 def split_labels(labels: Sequence[Label], counts: Sequence[int]) -> list[Label]:
@@ -178,3 +220,24 @@ def find_chunks(tags: Tags, label_ids: Integers, starts: Integers) -> Chunks:
     firsts = np.flatnonzero(inside & ~joined[:-1])
     lasts = np.flatnonzero(inside & ~joined[1:])
     return Chunks(firsts, lasts + 1, types[firsts])
+
+
+def well_formed(
+    tags: Tags, gold: Integers, gold_chunks: Chunks
+) -> Callable[[Integers, Chunks], Chunks]:
+    """Make a filter for the chunks that open and close as most gold chunks do.
+
+    So under IOB2 a chunk must open with B, and under BIOES it must close with E as well.
+    """
+    opens, closes = tags.has_role("BS"), tags.has_role("ES")
+    n_gold = len(gold_chunks.starts)
+    must_open = 2 * opens[gold[gold_chunks.starts]].sum() > n_gold
+    must_close = 2 * closes[gold[gold_chunks.ends - 1]].sum() > n_gold
+
+    def kept(ids: Integers, chunks: Chunks) -> Chunks:
+        is_kept = (opens[ids[chunks.starts]] | ~must_open) & (
+            closes[ids[chunks.ends - 1]] | ~must_close
+        )
+        return Chunks(*(part[is_kept] for part in chunks))
+
+    return kept

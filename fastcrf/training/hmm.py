@@ -47,7 +47,7 @@ def train_hmm(
 ) -> TrainedModel:
     """Read the data and estimate an HMM from its counts. `weights` weigh the sequences."""
     with MemoryBudget(settings.max_memory) as budget:
-        return _count(read_dataset(X, y, WORDS, budget, weights), settings)
+        return _count(read_dataset(X, y, WORDS, budget, weights, is_builtin=True), settings)
 
 
 def _count(dataset: Dataset, settings: Settings) -> TrainedModel:

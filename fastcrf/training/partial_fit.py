@@ -23,7 +23,7 @@ from ..features.blocks import LabelSequences, Sequences
 from ..features.encoders import Encoder
 from ..features.inputs import Inputs
 from ..labels.ids import Label
-from ..labels.schemes import allowed_pairs, detect_scheme
+from ..labels.schemes import allowed_pairs, detect_scheme, strays
 from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Iteration, Summary, TrainedModel
@@ -104,6 +104,7 @@ class SgdState(NamedTuple):
         counts = np.full((len(model.labels) + 1,) * 2, SCHEME_EVIDENCE)
         if model.scheme:
             counts *= allowed_pairs(model.labels, model.scheme)
+            counts[:-1][strays(model.labels, model.scheme)] = 0
         names = StringTable(model.attributes.strings)
         return SgdState(list(model.labels), model.encoder, names, keys, states, counts, prior)
 

@@ -75,12 +75,9 @@ def test_words_that_look_like_something_else(text, words, write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a N X\nb Y\n", "line 2: 2 columns, but line 1 has 3"),
-        ("My training data\na X\n", "line 2: .* title"),
-        ("Title here\na b\tX\n", "line 2: a tab"),
+        ("a N X\nb Y\n", "line 2: 2 columns, but other rows have 3"),
+        ("My training data\na X\nb X\n", "line 1: 3 columns"),
         ("word,tag\na,X\n", "line 1: .*commas"),
-        ('"a"\t"X"\n', "line 1: every field is in quotes"),
-        ("Token\tner_tag\na\tX\n", "line 1: this looks like a header"),
         ("a X\rb Y\r", "lone CR"),
         ("X\tw=a\tpos=N\n", "feature file"),
         (CONLLU.replace("3\t#", "x\t#"), "line 6: 'x' is not a CoNLL-U word id"),

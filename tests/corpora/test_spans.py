@@ -100,8 +100,10 @@ def zipped(**members):
 def tagged(corpus, predict=lambda record: []):
     """Return what `fastcrf tag` would write."""
     records = [record for burst in corpus.source.bursts() for record in burst]
-    in_export = any(record.is_annotated for record in records)
-    return lines(*(r.with_predictions(predict(r), in_export=in_export) for r in records))
+    file_is_annotated = any(record.is_annotated for record in records)
+    return lines(
+        *(r.with_predictions(predict(r), file_is_annotated=file_is_annotated) for r in records)
+    )
 
 
 def random_document(rng, unit):

@@ -129,7 +129,8 @@ def test_the_header_has_the_keys_that_the_release_wrote(demo_crf):
     )
     ours = np.load(io.BytesIO(saved(demo_crf)))
     assert ours.files == released.files
-    del (header := json.loads(ours["header"].tobytes()))["notes"]["blank_lines"]  # It is optional.
+    del (header := json.loads(ours["header"].tobytes()))["notes"]["blank_lines"]  # It is optional,
+    del header["encoder"]["layout"]["lead"]  # as is this.
     assert keys(header) == keys(json.loads(released["header"].tobytes()))
 
 

@@ -85,7 +85,9 @@ def test_chunk_labels(gold, predicted, expected):
         "E B S I B B",
         "C E E H",
         "A B",
-        "O NAME E-MAIL",
+        "NOUN NAME E-MAIL",
+        "O A B O",
+        "0 1 2 0",
         "O O",
     ],
 )

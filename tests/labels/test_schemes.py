@@ -56,10 +56,12 @@ def naive_chunks(sequences):
     ("label", "role", "type_names"),
     [
         ("B", "B", [""]),
+        ("b-x", "B", ["x"]),
+        ("PER-I", "I", ["PER"]),
         ("M_PER", "I", ["PER"]),
         ("L-creative-work", "E", ["creative-work"]),
         ("U--LRB-", "S", ["-LRB-"]),
-        *[(label, "O", []) for label in ["O", "OTHER", "-LRB-", "N-N", "IN", "B-", "b-x", "", 7]],
+        *[(label, "O", []) for label in ["O", "OTHER", "-LRB-", "N-N", "IN", "B-", "", 7]],
     ],
 )
 def test_parse_labels(label, role, type_names):

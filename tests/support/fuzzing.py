@@ -17,11 +17,16 @@ from contextlib import suppress
 from functools import cache, partial
 
 import numpy as np
+import pyarrow.parquet
 
 import fastcrf
-from fastcrf import CRF, HMM, MEMM, Template, read_conll, read_features
+from fastcrf import CRF, HMM, MEMM, Template, read_conll, read_features, read_table
 from fastcrf.corpora.annotate import annotate
-from fastcrf.corpora.concatenation import readers_of
+from fastcrf.corpora.annotate_table import annotate_table
+from fastcrf.corpora.corpus import readers_of
+
+from .fuzzing_spans import exports
+from .layouts import LAYOUTS, random_corpus, records
 
 ROWS = [[("Ann", "N"), ("left", "V"), ("Zoë", "N")], [("go", "V")]]
 DICTS = [[{"w": w, "n": len(w), "edge": p} for w, p in rows] for rows in ROWS]
@@ -88,6 +93,48 @@ def fuzz_columns(rng):
     tagged = "".join(annotate(reader, lambda each: (["\0"] * len(s) for s in each), 3))
     assert tagged.count("\0") == sum(map(len, sentences))
     assert tagged.count("\n") == data.count(b"\n")
+    return True
+
+
+def written(rng, is_table):
+    names = [name for name in LAYOUTS if (".csv" in name or ".json" in name) == is_table]
+    return damaged(LAYOUTS[rng.choice(names)](random_corpus(rng)[:5]).encode(), rng)
+
+
+def fuzz_layouts(rng):
+    return trains(partial(read_conll, io.BytesIO(written(rng, False))), rng)
+
+
+def fuzz_tables(rng):
+    data = written(rng, True)
+    if rng.random() < 0.1:
+        data = overwritten(parquet_file(), rng)
+    (stream := io.BytesIO(data)).name = "a.parquet" if data.startswith(b"PAR1") else "a"
+    if not trains(partial(read_table, stream), rng):
+        return False
+    stream.seek(0)
+    (reader,) = readers_of(read_table(stream, skip_bad_rows=True))
+    tagged = accepted(
+        lambda: "".join(annotate_table(reader, lambda X: (["Q"] * len(s) for s in X)))
+    )
+    assert tagged is None or "Q" in tagged
+    return True
+
+
+@cache
+def parquet_file():
+    table = pyarrow.Table.from_pylist(records(random_corpus(random.Random(0))[:3]))
+    pyarrow.parquet.write_table(table, stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def trains(read, rng):
+    corpus = read(skip_bad_rows=rng.random() < 0.3)
+    if not accepted(lambda: len(corpus)):
+        return False
+    assert corpus.summary().n_tokens == sum(map(len, corpus)) and str(corpus.summary())
+    if crf := accepted(lambda: CRF("ap", max_iterations=1).fit(corpus)):
+        assert list(map(len, crf.predict(corpus))) == list(map(len, corpus))
     return True
 
 
@@ -199,6 +246,9 @@ def works(data, X):
 
 PARSERS = {
     "columns": fuzz_columns,
+    "layouts": fuzz_layouts,
+    "tables": fuzz_tables,
+    "exports": exports,
     "features": fuzz_features,
     "templates": fuzz_templates,
     "models": fuzz_models,

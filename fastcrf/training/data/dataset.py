@@ -22,7 +22,7 @@ from ...features.builtin import builtin_lines, builtin_template
 from ...features.encoders import Encoder, choose_encoder, with_template
 from ...features.template import Template
 from ...labels.ids import MAX_LABELS, Label, LabelIds, Labelling, is_ordered_items
-from ...labels.schemes import count_pairs
+from ...labels.schemes import count_pairs, warn_of_strays
 from .column_checks import ColumnChecks
 from .spill import MemoryBudget, SpillList
 
@@ -85,13 +85,18 @@ def read_dataset(
     sample_weight: Iterable[float] | None = None,
     as_columns: bool = False,
     watch: Callable[[Iterator[Block]], Iterator[Block]] = iter,
+    *,
+    is_builtin: bool = False,
 ) -> Dataset:
     """Read and encode all of a model's training data.
 
     `as_columns` says that a token that is a list is a row of columns, and not a list of attribute
-    names. The blocks pass through `watch` on their way to the encoder.
+    names. The blocks pass through `watch` on their way to the encoder. `is_builtin` says that
+    `template` is fastcrf's own, which wants the words first.
     """
-    encoder, blocks = with_encoder(X, y, template, sample_weight, as_columns=as_columns)
+    encoder, blocks = with_encoder(
+        X, y, template, sample_weight, as_columns=as_columns, is_builtin=is_builtin
+    )
     blocks = watch(blocks)
     checks = ColumnChecks(encoder.table) if encoder.table else None
     dataset = encode_dataset(checks.watch(blocks) if checks else blocks, encoder, [], budget)
@@ -102,6 +107,7 @@ def read_dataset(
             f"input column {min(checks.repeats_label)} only repeats the label, so the model will "
             "learn to copy it; choose the inputs with `columns`"
         )
+    warn_of_strays(dataset.labels, dataset.pair_counts())
     if checks and template is None:
         return _without_columns(dataset, checks.table, set(checks.constant))
     return dataset
@@ -114,11 +120,17 @@ def with_encoder(
     sample_weight: Iterable[float] | None,
     *,
     as_columns: bool = False,
+    is_builtin: bool = False,
 ) -> tuple[Encoder, Iterator[Block]]:
     """Choose an encoder by the input's first block, and return it with all the blocks."""
     blocks = weighted(read_labelled_blocks(X, y, SHARD_TOKENS), sample_weight)
     first = next(blocks)
-    encoder = choose_encoder(first, template, as_columns or template is not None)
+    encoder = choose_encoder(
+        first,
+        template,
+        as_columns or template is not None,
+        is_users=template is not None and not is_builtin,
+    )
     return encoder, chain([first], blocks)
 
 
