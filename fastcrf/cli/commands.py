@@ -71,7 +71,9 @@ def convert(options: Namespace) -> None:
     if options.to in WRITERS:
         return data.convert(options)
     check_model_output(options.output, options.files[0])
-    with open(options.files[0], "rb") as stream:
+    if not may_be_model(path := options.files[0]):
+        raise ValueError(f"{path} is not a fastcrf model; data needs --to columns or --to spans")
+    with open(path, "rb") as stream:
         is_native = format_of(stream.peek()) == NATIVE
         tagger = load(stream)
     if options.no_constraints:

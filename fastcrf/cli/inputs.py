@@ -4,6 +4,8 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import add
 from typing import Any
 
 from ..corpora.columns import CONLLU_FIELDS, ColumnLayout
@@ -45,6 +47,9 @@ def corpus(
     options: Namespace, tagger: Estimator | None, file: TextFile | None = None, **changed: Any
 ) -> Corpus:
     """Open the DATA files, or another `file` with the same options. `changed` overrides options."""
+    if not file and len({data_format(options, tagger, path) for path in options.files}) > 1:
+        each = (text_file(path, options) for path in options.files)
+        return reduce(add, (corpus(options, tagger, file, **changed) for file in each))
     format = data_format(options, tagger, file.name if file else None)
     reader = READERS[format]
     names = {name for each in READERS.values() for name in each.options} - {"format", "tokenizer"}

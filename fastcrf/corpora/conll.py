@@ -16,7 +16,7 @@ from .inline import Inline
 from .markers import Markers
 from .roles import Choices, Column, decide
 from .row_rules import RowRules
-from .sample import TAG_TITLE, Sample
+from .sample import FEW_ROWS, TAG_TITLE, Sample
 from .sources import Sources, corpus_over
 from .text import TextFile, before_pauses, without_bom
 
@@ -163,6 +163,8 @@ class ColumnReader:
         dialect, sample = survey(lines, rows, separator, is_conllu, choices, as_it_is=as_it_is)
         if not (as_it_is or is_conllu) and (problem := self._misfit(dialect.cells(rows[0][1]))):
             raise ValueError(f"{problem}; `format='columns'` reads it as it is")
+        if not as_it_is and dialect.width == 1 and _are_delimited(sample.columns[0]):
+            raise ValueError("commas or semicolons separate its columns, so use `read_table`")
         if dialect.has_ids and choices.columns is None and "FORM" in dialect.names:
             choices = replace(choices, words="FORM")
         format: Format = "conllu" if is_conllu else "columns"
@@ -186,3 +188,9 @@ class ColumnReader:
         if by_default and not first and sum(rest) > max(1, len(rest) // 2):
             return "this looks like a feature file, so use `read_features`"
         return None
+
+
+def _are_delimited(cells: Sequence[str]) -> bool:
+    """Tell the lines of a CSV file from words, of which only a few hold a comma."""
+    n_delimited = sum(bool(re.search(r"[,;].*[^\W\d]", cell)) for cell in cells)
+    return len(cells) >= FEW_ROWS and n_delimited > 0.6 * len(cells)

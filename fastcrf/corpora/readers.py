@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import partial
+from functools import partial, reduce
 from inspect import signature
+from operator import add
 from typing import Any, NamedTuple
 
 from .conll import read_conll
@@ -54,7 +55,7 @@ def read(source: Any, format: str = "auto", **options: Any) -> Corpus:
         source: A path, an open binary stream or a list of them, or a table or records in memory.
         format: "columns" or "conllu" (see `read_conll`), "table" (`read_table`), "spans"
             (`read_spans`), "features" (`read_features`) or "segmented" (`read_segmented`). "auto"
-            goes by the first file's name, less any .gz: .csv and .parquet are tables; .zip, .ann
+            goes by each file's name, less any .gz: .csv and .parquet are tables; .zip, .ann
             and a folder are spans; JSON is either, by its first record; .crfsuite is features; and
             anything else is columns or CoNLL-U.
         **options: The keyword arguments of that format's reader.
@@ -74,6 +75,9 @@ def read(source: Any, format: str = "auto", **options: Any) -> Corpus:
     """
     source = list(source) if isinstance(source, Iterator) and not is_file(source) else source
     if format == "auto":
+        files = source if isinstance(source, list | tuple) and all(map(is_file, source)) else []
+        if len({guess_format(file, options.get("encoding", "utf-8")) for file in files}) > 1:
+            return reduce(add, (read(file, **options) for file in files))
         format = guess_format(source, options.get("encoding", "utf-8"))
         format = "table" if format == "auto" and "words" in options else format
     if format not in READERS:
@@ -89,7 +93,7 @@ def guess_format(source: Any, encoding: str) -> str:
     first = next(iter(source), "") if is_list and not hasattr(source, "shape") else source
     if not is_file(first):
         return "spans" if looks_like_spans(first) else "table"
-    name = first.name if isinstance(first, TextFile) else first
+    name = first if isinstance(first, str | os.PathLike) else getattr(first, "name", None)
     if not isinstance(name, str | os.PathLike):
         return "auto"
     if os.path.isdir(name):

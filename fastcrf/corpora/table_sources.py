@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,6 +24,8 @@ DELIMITERS = ",;\t|"
 CHUNK_ROWS = 1000
 JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 PARQUET_SUFFIXES = (".parquet", ".pq")
+
+_LONE_QUOTE = re.compile(r'"(?<!\S.)(?!\S)')
 
 
 @dataclass
@@ -72,6 +75,8 @@ def open_rows(source: Any, choices: Choices) -> Rows:
         return _record_rows("records", "<table>", enumerate(source), "record")
     if any(hasattr(value, "features") for value in source.values()):
         raise TypeError(f"this holds several data sets; pass one of {', '.join(map(repr, source))}")
+    if len({len(values) for values in source.values()}) > 1:
+        raise ValueError(f"the columns {', '.join(map(repr, source))} differ in length")
     return Rows("columns", list(map(str, source)), enumerate(zip(*source.values(), strict=True)))
 
 
@@ -114,7 +119,8 @@ def _record_rows(format: str, name: str, items: Iterable[tuple[int, Any]], unit:
         if not isinstance(numbered[1], Mapping):
             raise ValueError(
                 f"{name}, {unit} {numbered[0]}: expected named fields, as in "
-                f'{{"tokens": [...], "tags": [...]}}, not a {type(numbered[1]).__name__}'
+                f'{{"tokens": [...], "tags": [...]}}, not a {type(numbered[1]).__name__}; '
+                "Corpus.from_rows takes sentences of tuples"
             )
         return numbered
 
@@ -190,7 +196,7 @@ def _csv_rows(file: TextFile, first: str, blocks: Iterator[str], choices: Choice
     del ahead  # Otherwise `tee` would keep every line in memory.
     delimiter = max(DELIMITERS, key=lambda delimiter: _regularity(start, delimiter))
     # Between tabs, a lone quote is a token. A spreadsheet would have written it as four.
-    is_quoted = delimiter != "\t" or not any('"' in line.split() for line in start)
+    is_quoted = delimiter != "\t" or not _LONE_QUOTE.search(first)
     is_padded = bool(start) and all(line.partition(delimiter)[2][:1] in " " for line in start)
     rows = chain.from_iterable(
         _chunks(file, lines, delimiter, is_quoted, is_padded and delimiter != "\t")

@@ -76,7 +76,7 @@ def read_table(
     markers = Markers(unknown, alternatives)
     choices = Choices(label, columns, words, sentence, label_names, strip, skip_bad_rows, markers)
     source = list(source) if isinstance(source, Iterator) and not is_file(source) else source
-    if is_file(source) or (isinstance(source, list | tuple) and all(map(is_file, source[:1]))):
+    if is_file(source) or (isinstance(source, list | tuple | set) and all(map(is_file, source))):
         return corpus_over(source, encoding, lambda file: TableReader(file, choices))
     if isinstance(source, bytes) or not (
         isinstance(source, Iterable)

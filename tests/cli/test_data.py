@@ -61,3 +61,14 @@ def test_brat_files_train_tag_and_score(write, run, tmp_path):
         "tag", "-m", model, folder / "a.ann", "-o", folder / "a.ann", status=1
     )
     assert "overwrite" in run("tag", "-m", model, folder, "-o", folder / "a.txt", status=1)
+
+
+def test_files_of_several_formats_are_read_together(table, write, run, tmp_path):
+    plain = write(LAYOUTS["plain.txt"](CORPUS))
+    assert as_read(read([plain, table])) == CORPUS * 2
+    run("train", table, plain, "-m", tmp_path / "model")
+
+
+def test_a_csv_under_another_name_is_not_tagged_as_words(train, write, run):
+    model, path = train(LAYOUTS["plain.txt"](CORPUS)), write(LAYOUTS["bare.csv"](CORPUS))
+    assert "--format table" in run("tag", "-m", model, path, status=1)
