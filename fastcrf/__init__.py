@@ -55,7 +55,7 @@ _MODULES = {
     "read_features": "corpora.sparse",
     "read_segmented": "corpora.segmented",
     "read_spans": "corpora.spans",
-    "read_table": "corpora.tables",
+    "read_table": "corpora.tables.reader",
     "tokenize": "corpora.tokenization",
     "tune": "tuning",
 }
@@ -69,7 +69,7 @@ if TYPE_CHECKING:
     from .corpora.sentence import Sentence as Sentence
     from .corpora.spans import read_spans as read_spans
     from .corpora.sparse import read_features as read_features
-    from .corpora.tables import read_table as read_table
+    from .corpora.tables.reader import read_table as read_table
     from .corpora.tokenization import tokenize as tokenize
     from .crf import CRF as CRF
     from .demo_data import DEMO_DATA as DEMO_DATA

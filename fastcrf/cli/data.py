@@ -10,7 +10,7 @@ from dataclasses import asdict
 
 from ..corpora.corpus import Corpus, skipped_in
 from ..corpora.summary import counted
-from ..corpora.table_sources import JSON_SUFFIXES, PARQUET_SUFFIXES
+from ..corpora.tables.sources import JSON_SUFFIXES, PARQUET_SUFFIXES
 from ..corpora.writers import WRITERS
 from . import inputs
 from .outputs import check_output, opened, without_controls

@@ -11,9 +11,9 @@ from typing import Any
 from ..corpora.columns import CONLLU_FIELDS, ColumnLayout
 from ..corpora.conll import ColumnReader
 from ..corpora.corpus import Corpus
-from ..corpora.exports import bursts_of, open_exports
+from ..corpora.exports.records import Record
+from ..corpora.exports.sources import bursts_of, open_exports
 from ..corpora.readers import READERS, guess_format, read
-from ..corpora.records import Record
 from ..corpora.roles import Choices, Column
 from ..corpora.text import TextFile
 from ..estimators.base import Estimator

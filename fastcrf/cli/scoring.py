@@ -9,13 +9,13 @@ from operator import eq
 from typing import cast
 
 from ..corpora.as_trained import table_rows
-from ..corpora.cells import unguarded
 from ..corpora.columns import CONLLU_FIELDS, TableSentence
 from ..corpora.corpus import Corpus
 from ..corpora.roles import PREDICTED, conllu_field
 from ..corpora.sample import FEW_ROWS, MANY_ROWS
 from ..corpora.sentence import Sentence
 from ..corpora.spans import SpanReader, on_common_tokens, spans_of
+from ..corpora.tables.cells import unguarded
 from ..corpora.tokenization import TextSentence, check_scorable
 from ..labels.ids import PartialLabel
 from . import inputs

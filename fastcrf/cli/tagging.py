@@ -9,14 +9,14 @@ from itertools import chain, islice, tee
 from typing import Any
 
 from ..corpora.annotate import Tagger, annotate
-from ..corpora.annotate_table import annotate_table
 from ..corpora.columns import CONLLU_FIELDS, TableSentence, keyed
 from ..corpora.corpus import readers_of
-from ..corpora.exports import is_json_lines, open_exports
-from ..corpora.records import PREDICTED_KEY, Record, json_line
+from ..corpora.exports.records import PREDICTED_KEY, Record, json_line
+from ..corpora.exports.sources import is_json_lines, open_exports
 from ..corpora.roles import conllu_field
 from ..corpora.sentence import Sentence
-from ..corpora.table_sources import PARQUET_SUFFIXES, holds_json
+from ..corpora.tables.annotate import annotate_table
+from ..corpora.tables.sources import PARQUET_SUFFIXES, holds_json
 from ..corpora.text import TextFile
 from ..corpora.tokenization import SURROGATE
 from ..estimators.base import Estimator

@@ -17,7 +17,7 @@ from .conll import FIRST_ROWS, ColumnReader
 from .sentence import Sentence
 
 if TYPE_CHECKING:
-    from .tables import TableReader
+    from .tables.reader import TableReader
 
 Sentences = list[Sequence[Any]]
 

@@ -11,12 +11,11 @@ from typing import Any
 
 from .._base.errors import warn
 from ..labels.ids import PartialLabel
-from . import label_studio
-from .annotations import Annotation, Selection
 from .corpus import Concatenation, Corpus
-from .exports import Export, bursts_of, is_json_lines, open_exports
-from .offsets import OFFSETS as OFFSETS, in_code_points, misfits
-from .records import (
+from .exports import label_studio
+from .exports.annotations import Annotation, Selection
+from .exports.offsets import OFFSETS as OFFSETS, in_code_points, misfits
+from .exports.records import (
     DISCONTINUOUS_KEY,
     PREDICTED_KEY,
     SPAN_KEYS,
@@ -26,6 +25,7 @@ from .records import (
     TextSpan,
     spacy_fields,
 )
+from .exports.sources import Export, bursts_of, is_json_lines, open_exports
 from .sources import Sources
 from .tokenization import (
     BlankLines,

@@ -11,7 +11,7 @@ from ..labels.ids import PartialLabel
 from ..labels.schemes import find_chunks, span_tags
 from .columns import TableSentence
 from .corpus import Corpus
-from .records import json_line
+from .exports.records import json_line
 from .sentence import Sentence, gold_labels
 from .tokenization import Bounds, TextSentence, check_scorable
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from fastcrf import CRF, read_spans
-from fastcrf.corpora import annotations, exports as containers
+from fastcrf.corpora.exports import annotations, sources as containers
 from fastcrf.corpora.spans import SpanReader, looks_like_spans, spans_of
 from fastcrf.corpora.text import TextFile
 

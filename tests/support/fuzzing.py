@@ -22,8 +22,8 @@ import pyarrow.parquet
 import fastcrf
 from fastcrf import CRF, HMM, MEMM, Template, read_conll, read_features, read_table
 from fastcrf.corpora.annotate import annotate
-from fastcrf.corpora.annotate_table import annotate_table
 from fastcrf.corpora.corpus import readers_of
+from fastcrf.corpora.tables.annotate import annotate_table
 
 from .fuzzing_spans import exports
 from .layouts import LAYOUTS, random_corpus, records

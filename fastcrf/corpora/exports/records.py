@@ -8,9 +8,9 @@ from contextlib import suppress
 from numbers import Real
 from typing import Any, NamedTuple
 
+from ..text import TextFile
+from ..tokenization import SURROGATE
 from . import label_studio
-from .text import TextFile
-from .tokenization import SURROGATE
 
 PREDICTED_KEY = "spans"  # `fastcrf tag` writes its predictions under this key.
 MOVED_KEY = "gold_spans"  # An annotation that they would overwrite moves to this key.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
-from ._rows import quoted_items
+from .._rows import quoted_items
 
 Splitter = Callable[[Any], Sequence[Any]]
 

@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 from typing import IO, Any, TypeAlias
 from zlib import error as ZlibError
 
+from ..text import TextFile, between_pauses, is_file, numbered_lines, without_bom
 from . import label_studio
 from .brat import BratFiles
 from .records import (
@@ -25,7 +26,6 @@ from .records import (
     parse_json_lines,
     spacy_fields,
 )
-from .text import TextFile, between_pauses, is_file, numbered_lines, without_bom
 
 MAX_ARRAY = 1 << 28  # A JSON array is loaded whole, so it may have at most this many bytes.
 PEEK_BYTES = 1 << 20

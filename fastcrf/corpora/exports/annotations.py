@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from ..tokenization import Bounds
 from . import label_studio
 from .records import (
     ANNOTATORS_KEY,
@@ -18,7 +19,6 @@ from .records import (
     TextSpan,
     parse_spans,
 )
-from .tokenization import Bounds
 
 MAX_OPEN_TEXTS = 10_000  # Binary answers are merged for this many texts at a time.
 

@@ -8,18 +8,18 @@ from itertools import chain, groupby, islice, repeat
 from operator import eq
 from typing import Any
 
-from ..labels.ids import Label
-from ._rows import group_rows, text_rows
+from ...labels.ids import Label
+from .._rows import group_rows, text_rows
+from ..columns import Table, TableSentence
+from ..corpus import Corpus
+from ..markers import Markers
+from ..roles import Choices, Column, column_index, decide, listed_columns
+from ..row_rules import RowRules
+from ..sample import MANY_ROWS, SAMPLE_ROWS, TAG_TITLE, WORD_TITLE, Sample
+from ..sources import corpus_over
+from ..text import TextFile, is_file
 from .cells import Splitter, as_text, as_texts, holds_integers, spaced, splitter_for
-from .columns import Table, TableSentence
-from .corpus import Corpus
-from .markers import Markers
-from .roles import Choices, Column, column_index, decide, listed_columns
-from .row_rules import RowRules
-from .sample import MANY_ROWS, SAMPLE_ROWS, TAG_TITLE, WORD_TITLE, Sample
-from .sources import corpus_over
-from .table_sources import Row, Rows, open_rows
-from .text import TextFile, is_file
+from .sources import Row, Rows, open_rows
 
 Numbered = tuple[int, Row]  # A row without cells ends a sentence.
 

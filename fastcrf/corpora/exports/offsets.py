@@ -14,9 +14,9 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
+from ..tokenization import Bounds, Tokenizer, tokenize
 from .annotations import Annotation
 from .records import UNKNOWN, TextSpan
-from .tokenization import Bounds, Tokenizer, tokenize
 
 UNITS = ("code-points", "utf-16", "crlf", "utf-16-crlf", "graphemes")
 OFFSETS = ("auto", *UNITS)

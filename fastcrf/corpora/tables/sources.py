@@ -11,12 +11,12 @@ from itertools import chain, islice, tee
 from json import loads
 from typing import Any
 
+from ..dialect import MAX_TITLE_LINES
+from ..exports.sources import json_items
+from ..roles import Choices
+from ..sample import MANY_ROWS, SAMPLE_ROWS, TAG_TITLE, Sample, is_header
+from ..text import TextFile
 from .cells import splitter_for
-from .dialect import MAX_TITLE_LINES
-from .exports import json_items
-from .roles import Choices
-from .sample import MANY_ROWS, SAMPLE_ROWS, TAG_TITLE, Sample, is_header
-from .text import TextFile
 
 Row = tuple[Any, ...]
 

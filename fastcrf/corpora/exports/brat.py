@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..text import TextFile
 from .records import DISCONTINUOUS_KEY, UNLABELLED_KEY, Record, parse_spans
-from .text import TextFile
 
 _SPAN = re.compile(r"(T\S*)\s+(\S+) (\d{1,18} \d{1,18}(?:;\d{1,18} \d{1,18})*)(?:\s(.*))?")
 _OTHER = re.compile(r"[REAMN#*]\S*\t")  # These lines hold relations, events, attributes and notes.

@@ -9,13 +9,13 @@ from itertools import groupby, tee
 from operator import itemgetter
 from typing import Any
 
-from ..labels.ids import Label
-from .annotate import Tagger
+from ...labels.ids import Label
+from ..annotate import Tagger
+from ..exports.records import json_line
+from ..roles import PREDICTED
 from .cells import guarded, spaced
-from .records import json_line
-from .roles import PREDICTED
-from .table_sources import Row, Rows, Sheet, open_rows
-from .tables import TableReader
+from .reader import TableReader
+from .sources import Row, Rows, Sheet, open_rows
 
 Tagged = Iterator[tuple[Row, list[Label]]]  # every row, with the tag of each of its tokens
 

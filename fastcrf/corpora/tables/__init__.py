@@ -1,0 +1,1 @@
+"""Tables with named columns: CSV, Parquet, JSON Lines of tokens and data frames."""
