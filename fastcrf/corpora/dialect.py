@@ -109,6 +109,10 @@ def survey(
         table = list(map(dialect.cells, texts))
     if plus := not is_conllu and _PLUS.fullmatch(lines[0][1]):
         dialect.names, dialect.has_ids = plus[1].split(), plus[1].startswith("ID")
+        if len(dialect.names) != dialect.width:
+            raise ValueError(
+                f"global.columns names {len(dialect.names)} columns, but rows have {dialect.width}"
+            )
     start = 0 if as_it_is else _title_length(lines, rows, table, dialect.width)
     dialect.preamble["title lines"] = start
     dialect.first_row = rows[start - 1][0] + 1 if start else 0

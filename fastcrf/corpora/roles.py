@@ -227,6 +227,8 @@ def _candidates(sample: Sample, free: list[int]) -> list[int]:
     *earlier, last = free
     types, sizes, lead = sample.types, list(map(len, sample.values)), sample.lead or 0
     rivals = [c for c in earlier if types[c] and (not types[last] or types[c] & types[last])]
+    if rivals == [last - 1] and types[last] and sample.agree(last - 1, last):
+        return [last]  # One is a tagger's guess at the other, as in conlleval's input.
     if rivals:
         precede_words = len(rivals) == 1 and not types[last] and rivals[0] < lead
         return rivals if precede_words else [*rivals, last]

@@ -92,6 +92,12 @@ class Sample:
         """Tell whether most of a column's cells are among these values."""
         return 2 * sum(cell in values for cell in self.columns[column]) > self.n_rows
 
+    def agree(self, first: int, second: int) -> bool:
+        """Tell whether two columns of chunk tags mostly have the same ones, leaving O aside."""
+        pairs = zip(self.columns[first], self.columns[second], strict=True)
+        same = [a == b for a, b in pairs if not {a, b} <= OUTSIDE_NAMES]
+        return 3 * sum(same) > 2 * len(same)
+
     def titled(self, title: re.Pattern[str]) -> list[int]:
         return [column for column, name in enumerate(self.names) if title.fullmatch(name)]
 

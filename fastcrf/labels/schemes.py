@@ -123,8 +123,8 @@ def detect_scheme(
     return min(misfits, key=misfits.__getitem__, default=None)
 
 
-def warn_of_strays(labels: Sequence[Label], pair_counts: Integers) -> None:
-    """Name the labels that the data's scheme has no place for, which are probably mistyped."""
+def checked_scheme(labels: Sequence[Label], pair_counts: Integers) -> str | None:
+    """Detect the scheme, and warn of labels that it has no place for, which may be mistyped."""
     scheme = detect_scheme(labels, pair_counts)
     if scheme and (
         odd := [repr(labels[k]) for k in np.flatnonzero(strays(labels, scheme)).tolist()]
@@ -133,6 +133,7 @@ def warn_of_strays(labels: Sequence[Label], pair_counts: Integers) -> None:
             f"the labels follow {scheme}, except for {', '.join(odd[:5])}, which will count as "
             "outside any entity; is that a typing mistake?"
         )
+    return scheme
 
 
 def detect_tags(labels: Sequence[Label], label_ids: Integers, starts: Integers) -> Tags | None:

@@ -23,7 +23,7 @@ from ..features.blocks import LabelSequences, Sequences
 from ..features.encoders import with_template
 from ..features.template import Template
 from ..labels.constraints import chain_scores
-from ..labels.schemes import detect_scheme
+from ..labels.schemes import checked_scheme
 from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Summary, TrainedModel
@@ -82,7 +82,7 @@ def _count(dataset: Dataset, settings: Settings) -> TrainedModel:
     parts = steps[:-1].ravel(), np.log(ratios).ravel(), np.log1p(counts / pseudo_counts)
     model = Model(
         dataset.labels,
-        detect_scheme(dataset.labels, dataset.pair_counts()),
+        checked_scheme(dataset.labels, dataset.pair_counts()),
         with_template(dataset.encoder.table, template),
         names.strings,
         weight_index,

@@ -9,7 +9,7 @@ from .._base.arrays import Floats
 from .._base.errors import warn
 from .._base.threads import Workers
 from ..labels.constraints import decode_bias
-from ..labels.schemes import detect_scheme
+from ..labels.schemes import checked_scheme
 from ..model.model import Model
 from ..model.parameters import Settings
 from ..model.trained import Summary, TrainedModel
@@ -77,7 +77,7 @@ class Trainer:
         footprint = Footprint(algorithm.bytes_per_weight(settings), likelihood_workers.count)
         check_room(settings, footprint, len(dataset.labels))
         self._labels = dataset.labels
-        self.scheme = detect_scheme(dataset.labels, dataset.pair_counts())
+        self.scheme = checked_scheme(dataset.labels, dataset.pair_counts())
         rules = settings.constraints, settings.label_bias
         self._bias = decode_bias(dataset.labels, self.scheme, *rules)
         selection = select_weights(dataset, settings, footprint)

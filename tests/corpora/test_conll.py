@@ -78,6 +78,7 @@ def test_words_that_look_like_something_else(text, words, write):
         ("a N X\nb Y\n", "line 2: 2 columns, but other rows have 3"),
         ("My training data\na X\nb X\n", "line 1: 3 columns"),
         ("word,tag\na,X\n", "line 1: .*commas"),
+        ("# global.columns = ID FORM\n1\ta\tX\n", "names 2 columns, but rows have 3"),
         ("a X\rb Y\r", "lone CR"),
         ("X\tw=a\tpos=N\n", "feature file"),
         (CONLLU.replace("3\t#", "x\t#"), "line 6: 'x' is not a CoNLL-U word id"),

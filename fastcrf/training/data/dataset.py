@@ -22,7 +22,7 @@ from ...features.builtin import builtin_lines, builtin_template
 from ...features.encoders import Encoder, choose_encoder, with_template
 from ...features.template import Template
 from ...labels.ids import MAX_LABELS, Label, LabelIds, Labelling, is_ordered_items
-from ...labels.schemes import count_pairs, warn_of_strays
+from ...labels.schemes import count_pairs
 from .column_checks import ColumnChecks
 from .spill import MemoryBudget, SpillList
 
@@ -107,7 +107,6 @@ def read_dataset(
             f"input column {min(checks.repeats_label)} only repeats the label, so the model will "
             "learn to copy it; choose the inputs with `columns`"
         )
-    warn_of_strays(dataset.labels, dataset.pair_counts())
     if checks and template is None:
         return _without_columns(dataset, checks.table, set(checks.constant))
     return dataset
