@@ -20,7 +20,7 @@ from ..loading import load
 from . import data, inputs
 from .describe import describe, dump, html
 from .outputs import check_model_output, check_output, may_be_model, opened, without_controls
-from .scoring import as_text, gold_and_predicted
+from .scoring import gold_and_predicted, spelled_out
 from .tagging import tagged_text
 
 
@@ -40,7 +40,7 @@ def evaluate(options: Namespace) -> None:
         tagger = inputs.configured(load(options.model), options)
         corpus = inputs.corpus(options, tagger)
         pairs: Iterable[tuple[Sequence[PartialLabel], Sequence[Any]]] = (
-            (as_text(gold), as_text(predicted))
+            (spelled_out(gold), spelled_out(predicted))
             for gold, predicted in tagger.gold_and_predicted(corpus)
         )
     else:

@@ -9,8 +9,9 @@ from contextlib import ExitStack
 from dataclasses import asdict
 
 from ..corpora.corpus import Corpus, skipped_in
+from ..corpora.exports.sources import JSON_SUFFIXES
 from ..corpora.summary import counted
-from ..corpora.tables.sources import JSON_SUFFIXES, PARQUET_SUFFIXES
+from ..corpora.tables.sources import PARQUET_SUFFIXES
 from ..corpora.writers import WRITERS
 from . import inputs
 from .outputs import check_output, opened, without_controls

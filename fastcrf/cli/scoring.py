@@ -92,7 +92,7 @@ def _beside_predictions(sentence: TableSentence) -> Pair:
             f"{sentence.table.name}: expected a column of labels and one titled {PREDICTED!r}; to "
             "score a model on this file, pass it with -m"
         )
-    return as_text(sentence.labels), predicted
+    return spelled_out(sentence.labels), predicted
 
 
 def _predicted_column(sentence: TableSentence) -> list[PartialLabel] | None:
@@ -103,7 +103,7 @@ def _predicted_column(sentence: TableSentence) -> list[PartialLabel] | None:
     return [unguarded(row[titled[-1]]) for row in sentence.rows] if titled else None
 
 
-def as_text(labels: Iterable[PartialLabel]) -> list[PartialLabel]:
+def spelled_out(labels: Iterable[PartialLabel]) -> list[PartialLabel]:
     """Spell integer labels as text, so that those of a model and of any file compare alike."""
     return [str(label) if isinstance(label, int) else label for label in labels]
 
@@ -111,6 +111,7 @@ def as_text(labels: Iterable[PartialLabel]) -> list[PartialLabel]:
 def _from_two_files(options: Namespace) -> Iterator[Pair]:
     names = options.files[0], options.predicted
     sides = inputs.corpus(options, None), _predictions(options)
+    has_spans = inputs.data_format(options, None) == "spans"
     changed: set[str] = set()  # the CoNLL-U fields in which the files differ
     for number, (gold, predicted) in enumerate(zip_longest(*sides), 1):
         if gold is None or predicted is None:
@@ -119,7 +120,7 @@ def _from_two_files(options: Namespace) -> Iterator[Pair]:
         if not _are_alike(gold, predicted):
             place = getattr(predicted, "place", f"{names[1]}, sequence {number:,}")
             raise ValueError(f"{place}: the text is not that of sequence {number:,} in {names[0]}")
-        if inputs.data_format(options, None) == "spans":
+        if has_spans:
             assert isinstance(gold, TextSentence) and isinstance(predicted, TextSentence)
             check_scorable(gold)
             yield on_common_tokens(gold, spans_of(predicted))
@@ -128,7 +129,7 @@ def _from_two_files(options: Namespace) -> Iterator[Pair]:
         if is_conllu and options.label is None:
             fields = (zip(*cast("TableSentence", s).rows, strict=True) for s in (gold, predicted))
             changed |= {name for name, a, b in zip(CONLLU_FIELDS, *fields, strict=False) if a != b}
-        yield as_text(gold.labels or []), as_text(predicted.labels or [])
+        yield spelled_out(gold.labels or []), spelled_out(predicted.labels or [])
     if changed and "upos" not in changed:
         raise ValueError(
             f"the files differ in {min(changed)}, and not in upos; name it with --label"

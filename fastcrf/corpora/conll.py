@@ -175,9 +175,8 @@ class ColumnReader:
         is_guess = is_guess and choices.columns is None and not isinstance(choices.label, int)
         texts = [text for _, text in rows[:FIRST_ROWS]] if is_guess else ()
         table = Table(self.file.name, choices.markers, texts, roles.translate)
-        return LineRules(
-            table, roles, choices, +dialect.preamble, dialect=dialect, last_values=sample.values[-1]
-        )
+        skipped, last = Counter({"title lines": dialect.n_title_lines}), sample.values[-1]
+        return LineRules(table, roles, choices, skipped, dialect=dialect, last_values=last)
 
     def _misfit(self, first_row: list[str]) -> str | None:
         """Explain why this row is plainly not a token, if so. It would otherwise be learned."""

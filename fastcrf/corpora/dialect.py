@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ._rows import is_comment, split, trim
@@ -58,7 +59,7 @@ class Dialect:
     names: Sequence[str] = ()
     first_row: int = 0  # The lines before this one are a title, a header or comments.
     header: int | None = None  # the header's line
-    preamble: Counter[str] = field(default_factory=Counter)
+    n_title_lines: int = 0
 
     def cells(self, line: str) -> list[str]:
         cells = split(line, self.separator)
@@ -84,25 +85,21 @@ def survey(
     `as_it_is` takes the first row for a token, even if it looks like a title or a header.
     """
     texts = [text for _, text in rows]
-    has_tabs = 2 * sum("\t" in text.lstrip("\t") for text in texts[:MANY_ROWS]) >= len(
-        texts[:MANY_ROWS]
-    )
+    tabbed = ["\t" in text.lstrip("\t") for text in texts[:MANY_ROWS]]
+    has_tabs = 2 * sum(tabbed) >= len(tabbed)
     dialect = Dialect(separator or ("\t" if has_tabs or is_conllu else " "), has_ids=is_conllu)
     as_it_is = as_it_is or is_conllu
     if dialect.separator == "\t" and not is_conllu:
         whole = "\t".join(texts)
-        dialect.is_quoted = (
-            '\t"\t' not in f"\t{whole}\t"
-        )  # A spreadsheet never leaves a lone quote.
+        # A spreadsheet never leaves a lone quote.
+        dialect.is_quoted = '\t"\t' not in f"\t{whole}\t"
         if "\t\t" in whole and len({text.count("\t") for text in texts}) > 1:
-            dialect.is_lined_up = (
-                len({len(re.split("\t+", t.lstrip("\t"))) for t in texts[1:]}) == 1
-            )
+            widths = {len(re.split("\t+", text.lstrip("\t"))) for text in texts[1:]}
+            dialect.is_lined_up = len(widths) == 1
     table = list(map(dialect.cells, texts))
     dialect.width = len(table[0]) if is_conllu else Counter(map(len, table)).most_common(1)[0][0]
-    dialect.is_ragged = sum(len(cells) != dialect.width for cells in table) > max(
-        10, len(table) / 50
-    )
+    n_odd = sum(len(cells) != dialect.width for cells in table)
+    dialect.is_ragged = n_odd > max(10, len(table) / 50)
     named = [choices.label or 0, *listed_columns(choices.columns)]
     if dialect.is_ragged and named[1:] and all(isinstance(c, int) and c >= 0 for c in named):
         dialect.width, dialect.is_cut = 1 + max(map(int, named)), True
@@ -114,7 +111,7 @@ def survey(
                 f"global.columns names {len(dialect.names)} columns, but rows have {dialect.width}"
             )
     start = 0 if as_it_is else _title_length(lines, rows, table, dialect.width)
-    dialect.preamble["title lines"] = start
+    dialect.n_title_lines = start
     dialect.first_row = rows[start - 1][0] + 1 if start else 0
     first = table[start]
     rest = Sample([[row for row in table[start + 1 : 2 * MANY_ROWS] if len(row) == dialect.width]])
@@ -157,10 +154,8 @@ class LineRules(RowRules):
         return super().mend(cells, number, starts_sentence)
 
     def _refuse_width(self, number: int, found: int) -> list[str] | None:
-        kind, count = (
-            "tabs" if self.dialect.separator == "\t" else "spaces",
-            f"{found} column{'s' * (found != 1)}",
-        )
+        kind = "tabs" if self.dialect.separator == "\t" else "spaces"
+        count = f"{found} column{'s' * (found != 1)}"
         problem = f"{count}, but other rows have {self.dialect.width} (between {kind})"
         if self.dialect.is_ragged and not (self.dialect.is_cut or self.choices.skip_bad_rows):
             raise ValueError(
@@ -175,11 +170,14 @@ class LineRules(RowRules):
             return True
         if cells[0] != "#" or len(self.last_values) < FEW_ROWS or self._may_end_a_row(cells[-1]):
             return False
-        return bool(chunk_types(self.last_values) or re.fullmatch(r"[a-z]+[-_]?[0-9]+", cells[-1]))
+        return self._ends_in_tags or bool(re.fullmatch(r"[a-z]+[-_]?[0-9]+", cells[-1]))
 
     def _may_end_a_row(self, cell: str) -> bool:
-        values = self.last_values
-        return cell in values or (bool(chunk_types(values)) and is_tag(cell, values))
+        return is_tag(cell, self.last_values) if self._ends_in_tags else cell in self.last_values
+
+    @cached_property
+    def _ends_in_tags(self) -> bool:
+        return bool(chunk_types(self.last_values))
 
 
 def _title_length(lines: Lines, rows: Lines, table: list[list[str]], width: int) -> int:

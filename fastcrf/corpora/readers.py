@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from .conll import read_conll
 from .corpus import Corpus
-from .exports.sources import first_item
+from .exports.sources import JSON_SUFFIXES, first_item
 from .segmented import read_segmented
 from .spans import looks_like_spans, read_spans
 from .sparse import read_features
 from .tables.reader import read_table
-from .tables.sources import JSON_SUFFIXES, PARQUET_SUFFIXES, holds_json, is_sheet
+from .tables.sources import PARQUET_SUFFIXES, holds_json, is_sheet
 from .text import TextFile, is_file
 
 

@@ -1,19 +1,18 @@
 """Build a corpus from one file, or from several that are read one after another."""
 
-import os
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from .corpus import Concatenation, Corpus
 from .sentence import Sentence
-from .text import Source, TextFile
+from .text import Source, TextFile, is_file
 
 Sources: TypeAlias = "Source | TextFile | Iterable[Source | TextFile]"
 
 
 def listed(sources: Sources) -> list[Any]:
     """Return the sources as a list, whether one or several were given."""
-    is_one = isinstance(sources, str | bytes | os.PathLike) or hasattr(sources, "read")
+    is_one = is_file(sources) or isinstance(sources, bytes)
     return list(sources) if isinstance(sources, Iterable) and not is_one else [sources]
 
 

@@ -25,7 +25,7 @@ from .exports.records import (
     TextSpan,
     spacy_fields,
 )
-from .exports.sources import Export, bursts_of, is_json_lines, open_exports
+from .exports.sources import Export, bursts_of, open_exports
 from .sources import Sources
 from .tokenization import (
     BlankLines,
@@ -154,11 +154,6 @@ class SpanReader:
     def skipped(self) -> Counter[str]:
         """How many of each kind of thing the latest pass left out."""
         return Counter()
-
-    @property
-    def is_json_lines(self) -> bool:
-        """Whether the source is a regular file of JSON Lines, which may be replaced in place."""
-        return is_json_lines(self.file)
 
     def __str__(self) -> str:
         return self.file.name

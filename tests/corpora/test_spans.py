@@ -277,10 +277,10 @@ def test_an_array_has_a_limit_but_its_lines_do_not(write, monkeypatch):
 
 def test_only_json_lines_may_be_replaced(write):
     record = {"text": TEXT, "label": [ANN]}
-    assert read_spans(write(lines(record))).source.is_json_lines
+    assert containers.is_json_lines(read_spans(write(lines(record))).source.file)
     for content in json.dumps([record]), json.dumps(record, indent=1), zipped(a=lines(record)):
         corpus = read_spans(write(content))
-        assert not corpus.source.is_json_lines and found(corpus) == [(TEXT, [ANN])]
+        assert not containers.is_json_lines(corpus.source.file) and found(corpus) == [(TEXT, [ANN])]
 
 
 def test_an_old_pickle_of_a_reader(write):

@@ -29,6 +29,7 @@ from .records import (
 
 MAX_ARRAY = 1 << 28  # A JSON array is loaded whole, so it may have at most this many bytes.
 PEEK_BYTES = 1 << 20
+JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 
 # An array, an indented object or the spaCy NER Annotator's one object starts in this way.
 _WHOLE = re.compile(r'\s*(\[\s*([\[{\]]|$)|\[\s*\n|\{\s*\n|\{\s*"classes":\s*\[[^]]*],\s*"annot)')
@@ -62,7 +63,7 @@ class Archive:
             members = {
                 member: path.stem
                 for member in archive.namelist()
-                if (path := PurePosixPath(member)).suffix.lower() in (".jsonl", ".json", ".ndjson")
+                if (path := PurePosixPath(member)).suffix.lower() in JSON_SUFFIXES
                 and not path.name.startswith(".")
             }
             if not members:

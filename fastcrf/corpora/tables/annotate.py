@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, tee
 from operator import itemgetter
@@ -15,7 +15,7 @@ from ..exports.records import json_line
 from ..roles import PREDICTED
 from .cells import guarded, spaced
 from .reader import TableReader
-from .sources import Row, Rows, Sheet, open_rows
+from .sources import RecordRow, Row, Rows, Sheet, open_rows
 
 Tagged = Iterator[tuple[Row, list[Label]]]  # every row, with the tag of each of its tokens
 
@@ -66,7 +66,9 @@ def _as_csv(reader: TableReader, sheet: Sheet, tagged: Tagged) -> Iterator[str]:
 
 def _as_json(reader: TableReader, rows: Rows, tagged: Tagged) -> Iterator[str]:
     for row, tags in tagged:
-        fields: Mapping[str, Any] = getattr(row, "fields", dict(zip(rows.names, row, strict=True)))
+        fields = (
+            row.fields if isinstance(row, RecordRow) else dict(zip(rows.names, row, strict=True))
+        )
         named = {key: _named(fields[key], names) for key, names in rows.classes.items()}
         predicted = tags if reader.lists else next(iter(tags), None)
         yield json_line({**fields, **named, PREDICTED: predicted}, reader.source.encoding)

@@ -12,8 +12,8 @@ from json import loads
 from typing import Any
 
 from ..dialect import MAX_TITLE_LINES
-from ..exports.sources import json_items
-from ..roles import Choices
+from ..exports.sources import JSON_SUFFIXES, json_items
+from ..roles import Choices, listed_columns
 from ..sample import MANY_ROWS, SAMPLE_ROWS, TAG_TITLE, Sample, is_header
 from ..text import TextFile
 from .cells import splitter_for
@@ -22,7 +22,6 @@ Row = tuple[Any, ...]
 
 DELIMITERS = ",;\t|"
 CHUNK_ROWS = 1000
-JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 _LONE_QUOTE = re.compile(r'"(?<!\S.)(?!\S)')
@@ -259,11 +258,9 @@ def _preamble_length(head: list[Row], choices: Choices) -> int:
     index = next((k for k in whole if sum(map(bool, head[k])) >= min(2, width)), 0)
     if sum(map(any, head[:index])) > MAX_TITLE_LINES or index not in whole:
         return 0
-    titles, rest = (
-        [cell.strip() for cell in head[index]],
-        Sample([[head[k] for k in whole if k > index]], width=width),
-    )
-    given = [choices.label, choices.words, choices.sentence, *(choices.columns or ())]
+    titles = [cell.strip() for cell in head[index]]
+    rest = Sample([[head[k] for k in whole if k > index]], width=width)
+    given = [choices.label, choices.words, choices.sentence, *listed_columns(choices.columns)]
     is_named = any(isinstance(name, str) and name != "auto" for name in given)
     return index + 1 if is_named or is_header(titles, rest) or _are_unlike(titles, rest) else 0
 
