@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -129,13 +130,19 @@ class TrainingTable:
             )
         return inputs
 
+    @cached_property
+    def places_past_counters(self) -> tuple[int, ...] | None:
+        """The inputs' places in a whole token, or None if training skipped none of its columns."""
+        inputs, label = self.layout.inputs, self.layout.label
+        places = tuple(column - (label is not None and column > label) for column in inputs)
+        return places if self.layout.lead is not None and max(places) >= len(inputs) else None
+
     def inputs_among(self, tokens: Sequence[Any]) -> tuple[int, ...] | None:
         """Find the inputs in tokens that still have the counters that training skipped."""
-        inputs, label = self.layout.inputs, self.layout.label
-        if self.layout.lead is None or not (tokens and isinstance(tokens[0], tuple | list)):
+        places = self.places_past_counters
+        if not (places and tokens and isinstance(tokens[0], tuple | list)):
             return None
-        places = tuple(column - (label is not None and column > label) for column in inputs)
-        return places if len(tokens[0]) > max(places) >= len(inputs) else None
+        return places if len(tokens[0]) > max(places) else None
 
     def cells(self, sentences: Sentences, column: int) -> Iterator[str]:
         """Yield one input column's values. The sentences must have been checked by encoding."""

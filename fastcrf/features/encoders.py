@@ -136,9 +136,10 @@ class TemplateEncoder:
         rows: list[Sequence[Any]] = list(block.sequences)
         inputs: list[tuple[int, ...] | None] = [None] * len(rows)  # None takes a row as it is.
         layout = places = None
+        skips_counters = self.table.places_past_counters is not None
         for index, sequence in enumerate(rows):
             if type(sequence) is list:
-                if self.layout.lead is not None:
+                if skips_counters:
                     inputs[index] = self.table.inputs_among(sequence)
             elif isinstance(sequence, TableSentence):
                 if sequence.layout is not layout:
